@@ -1,0 +1,96 @@
+"""An httpx client whose every connection goes through the guard, and which can be stopped while it waits."""
+
+import time
+from collections.abc import Callable, Iterator
+from ssl import SSLContext
+from typing import Any
+
+import httpcore
+import httpx
+from django.conf import settings
+
+from datasources.connectors.base import WATCH_SECONDS, silence
+from datasources.connectors.guard import permitted_addresses
+
+_LONGEST_CONNECT = 10
+
+
+class _Stream(httpcore.NetworkStream):
+    def __init__(self, inner: httpcore.NetworkStream, host: str, watch: Callable[[], None]) -> None:
+        self._inner, self._host, self._watch = inner, host, watch
+
+    def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
+        patience = time.monotonic() + settings.FETCH_TIMEOUT
+        while time.monotonic() < patience:
+            self._watch()
+            try:
+                return self._inner.read(max_bytes, WATCH_SECONDS)
+            except httpcore.ReadTimeout:
+                continue
+        raise silence(self._host)
+
+    def write(self, buffer: bytes, timeout: float | None = None) -> None:
+        self._inner.write(buffer, settings.FETCH_TIMEOUT)
+
+    def close(self) -> None:
+        self._inner.close()
+
+    def start_tls(
+        self, ssl_context: SSLContext, server_hostname: str | None = None, timeout: float | None = None
+    ) -> "_Stream":
+        secured = self._inner.start_tls(ssl_context, server_hostname, _connect_timeout())
+        return _Stream(secured, self._host, self._watch)
+
+    def get_extra_info(self, info: str) -> Any:
+        return self._inner.get_extra_info(info)
+
+
+def _connect_timeout() -> float:
+    return min(settings.FETCH_TIMEOUT, _LONGEST_CONNECT)
+
+
+class _Backend(httpcore.NetworkBackend):
+    def __init__(self, watch: Callable[[], None]) -> None:
+        self._watch = watch
+
+    def connect_tcp(self, host: str, port: int, *args: Any, **kwargs: Any) -> _Stream:
+        for address in permitted_addresses(host, port):
+            self._watch()
+            try:
+                return _Stream(httpcore.SyncBackend().connect_tcp(address, port, _connect_timeout()), host, self._watch)
+            except (httpcore.ConnectError, httpcore.ConnectTimeout) as error:
+                failure = error
+        raise failure
+
+
+class _Body(httpx.SyncByteStream):
+    def __init__(self, response: httpcore.Response) -> None:
+        self._response = response
+
+    def __iter__(self) -> Iterator[bytes]:
+        return self._response.iter_stream()
+
+    def close(self) -> None:
+        self._response.close()
+
+
+class _Transport(httpx.BaseTransport):
+    def __init__(self, watch: Callable[[], None]) -> None:
+        self._pool = httpcore.ConnectionPool(httpx.create_ssl_context(), network_backend=_Backend(watch))
+
+    def handle_request(self, request: httpx.Request) -> httpx.Response:
+        url = request.url
+        location = httpcore.URL(scheme=url.raw_scheme, host=url.raw_host, port=url.port, target=url.raw_path)
+        answer = self._pool.handle_request(
+            httpcore.Request(request.method, location, headers=request.headers.raw, content=request.read())
+        )
+        return httpx.Response(answer.status, headers=answer.headers, stream=_Body(answer))
+
+    def close(self) -> None:
+        self._pool.close()
+
+
+def guarded_client(watch: Callable[[], None]) -> httpx.Client:
+    """`watch` is called a few times a second, and raises to stop. Failures are httpcore's exceptions."""
+    headers = {"User-Agent": "Headwater", "Accept-Encoding": "gzip"}
+    return httpx.Client(transport=_Transport(watch), trust_env=False, headers=headers)

@@ -1,0 +1,30 @@
+"""Turns a spooled input into batches of records."""
+
+from dataclasses import dataclass
+
+from datasources.formats import csv, json, xlsx, xml
+from datasources.formats.base import Input, Reader
+from datasources.formats.detection import detect_format
+from datasources.setting import Setting
+
+
+@dataclass(frozen=True)
+class Format:
+    label: str
+    reader: type[Reader]
+    settings: tuple[Setting, ...]
+
+
+FORMATS = {
+    "csv": Format("CSV", csv.CsvReader, csv.SETTINGS),
+    "json": Format("JSON", json.JsonReader, json.SETTINGS),
+    "xml": Format("XML", xml.XmlReader, xml.SETTINGS),
+    "xlsx": Format("Excel (xlsx)", xlsx.XlsxReader, xlsx.SETTINGS),
+}
+
+
+def open_reader(data: Input) -> Reader:
+    data.limits.check_input(data.size)
+    # Detection also refuses what no format should be given, such as a login page.
+    detected = detect_format(data)
+    return FORMATS[data.config["format"] or detected].reader(data)

@@ -1,0 +1,85 @@
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from datasources.limits import Limits
+from datasources.setting import Config
+from datasources.values.text import clean
+
+BATCH_RECORDS = 1000
+CHUNK_BYTES = 1 << 17
+
+
+def path_key(path: str) -> str:
+    """Names match whatever their letter case and surrounding spaces."""
+    return clean(path).casefold()
+
+
+@dataclass
+class Input:
+    file: Path
+    config: Config
+    limits: Limits
+    # Whether a path is the target's key. It helps to find the header, the sheet or the records.
+    is_key: Callable[[str], bool]
+    # Called with the share read so far. It raises to stop the reading.
+    on_progress: Callable[[float], None] = lambda _: None
+
+    @property
+    def size(self) -> int:
+        return self.file.stat().st_size
+
+    def chunks(self) -> Iterator[bytes]:
+        size = self.size
+        with self.file.open("rb") as stream:
+            while chunk := stream.read(CHUNK_BYTES):
+                self.on_progress(stream.tell() / size)
+                yield chunk
+
+
+@dataclass(frozen=True)
+class Fault:
+    """Why a record is rejected whatever its values."""
+
+    reason: str
+    surplus: Sequence[Any] = ()
+
+
+class Batch(ABC):
+    """Some records, read by column because that is several times faster in Python than by record."""
+
+    positions: Sequence[int]
+    faults: dict[int, Fault]
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    @abstractmethod
+    def column(self, path: str) -> list[Any]:
+        """Each record's cleaned value at the path, or MISSING."""
+
+    @abstractmethod
+    def paths(self) -> list[str]:
+        """Every path in these records, a parent before its children."""
+
+    @abstractmethod
+    def record(self, index: int) -> dict[str, Any]: ...
+
+
+class Reader(ABC):
+    # What a position counts.
+    unit = "Record"
+    # Whether the first records show every path and the type of its values.
+    uniform = False
+
+    def __init__(self, data: Input) -> None:
+        self.input = data
+        self.warnings: list[str] = []
+        # The columns, in formats that name them even when there are no records.
+        self.header: list[str] | None = None
+
+    @abstractmethod
+    def batches(self) -> Iterator[Batch]:
+        """Read from the start. It can be called again."""

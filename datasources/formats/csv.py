@@ -1,0 +1,145 @@
+import csv
+import io
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from datasources.errors import RunError
+from datasources.formats.base import Input
+from datasources.formats.decoding import ENCODING, text_chunks
+from datasources.formats.header import HEAD_ROWS, HEADER_ROW, Header, Row, find_header
+from datasources.formats.table import Block, TableReader
+from datasources.setting import Setting
+
+SETTINGS = (
+    ENCODING,
+    Setting(
+        "delimiter",
+        "Delimiter",
+        "One character, or the word tab.",
+        "character",
+        placeholder="Found automatically",
+        advanced=True,
+    ),
+    Setting("quote", "Quote", kind="character", default='"', advanced=True),
+    Setting("escape", "Escape", "Only if quotes inside a value are not doubled.", "character", advanced=True),
+    HEADER_ROW,
+    Setting(
+        "short_rows",
+        "Rows with too few cells",
+        kind="choice",
+        default="accept",
+        choices={"accept": "Import them, with a warning", "reject": "Reject them"},
+        advanced=True,
+    ),
+)
+_DELIMITERS = ",;\t|"
+_SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE).fullmatch
+# Exports, ours too, put an apostrophe before text that a spreadsheet would run as a formula.
+_GUARDED_FORMULA = re.compile(r"'+[=+\-@\t\r]")
+
+# Our own limit on records applies instead, with a message that names it.
+csv.field_size_limit(2**31 - 1)
+
+
+class CsvReader(TableReader):
+    unit = "Line"
+    uniform = True
+
+    def __init__(self, data: Input) -> None:
+        super().__init__(data)
+        lines = (line for block in self._line_blocks() for line in block)
+        head = list(islice(lines, HEAD_ROWS + (data.config["header_row"] or 0)))
+        declared = _SEP_LINE(head[0]) if head else None
+        self._has_sep_line = bool(declared)
+        if declared:
+            head[0] = "\n"
+        candidates = data.config["delimiter"] or (declared[1] if declared else _DELIMITERS)
+        trials = [self._try_delimiter(delimiter, head) for delimiter in candidates]
+        _, self._delimiter, header = max(trials, key=lambda trial: trial[0])
+        self.use_header(header)
+
+    def _dialect(self, delimiter: str) -> dict[str, Any]:
+        quote, escape = self.input.config["quote"], self.input.config["escape"]
+        if delimiter in (quote, escape):
+            raise RunError("The source's `delimiter` must differ from its `quote` and `escape`.")
+        # An escape equal to the quote means doubled quotes, but makes the csv module swallow rows.
+        escape = escape if escape and escape != quote else None
+        return {"delimiter": delimiter, "quotechar": quote, "escapechar": escape, "skipinitialspace": delimiter != " "}
+
+    def _try_delimiter(self, delimiter: str, head: list[str]) -> tuple[tuple[Any, ...], str, Header]:
+        parser = csv.reader(head, **self._dialect(delimiter))
+        rows: list[Row] = []
+        line = 1
+        for row in parser:
+            rows.append((line, _unguarded(row)))
+            line = parser.line_num + 1
+        header = find_header(rows, self.input.config["header_row"], self.input.is_key)
+        fitting = sum(len(row) == header.width for position, row in rows if position >= header.data_from - 1)
+        score = (any(map(self.input.is_key, header.cells)), header.width > 1, fitting, header.width)
+        return score, delimiter, header
+
+    def _line_blocks(self) -> Iterator[list[str]]:
+        unfinished, count = "", 0
+        for text in text_chunks(self.input):
+            # Files that were glued together have byte-order marks in the middle.
+            lines = io.StringIO(unfinished + text.replace("\ufeff", ""), newline="").readlines()
+            unfinished = lines.pop() if lines else ""
+            self.input.limits.check_record(max(map(len, [unfinished, *lines[:1]])), f"Line {count + 1:,}")
+            count += len(lines)
+            yield lines
+        yield [unfinished] if unfinished else []
+
+    def blocks(self) -> Iterator[Block]:
+        first, lines = 1, []
+        for block in self._line_blocks():
+            lines += block
+            if first == 1 and lines and self._has_sep_line:
+                lines[0] = "\n"
+            positions, rows, used = self._parse(first, lines)
+            if "'" in (text := "".join(lines)) and _GUARDED_FORMULA.search(text):
+                rows = list(map(_unguarded, rows))
+            if rows:
+                yield positions, rows
+            first, lines = first + used, lines[used:]
+            hint = " A quote that opens there probably never closes."
+            self.input.limits.check_record(sum(map(len, lines)), f"Line {first:,}", hint)
+        if lines:
+            raise _open_quote(first)
+
+    def _parse(self, first: int, lines: list[str]) -> tuple[list[int], list[list[str]], int]:
+        """The whole records in these lines, and how many lines they take. The last record may go on in later lines."""
+        dialect = self._dialect(self._delimiter)
+        remaining = iter(lines)
+        parser = csv.reader(remaining, strict=True, **dialect)
+        positions, rows, used = [], [], 0
+        while True:
+            try:
+                for row in parser:
+                    positions.append(first + used)
+                    rows.append(row)
+                    used = parser.line_num
+            except csv.Error as error:
+                if "unexpected end" not in str(error):
+                    positions.append(first + used)
+                    rows.append(_read_leniently(lines[used : parser.line_num], first + used, dialect))
+                    used = parser.line_num
+                    continue
+            return positions, rows, used
+
+
+def _read_leniently(lines: list[str], position: int, dialect: dict[str, Any]) -> list[str]:
+    """For text after a closing quote. Over several lines, leniency would swallow the rows that follow a stray quote."""
+    row = next(csv.reader([lines[0].rstrip("\r\n") + "\n"], **dialect))
+    if len(lines) > 1 or row[-1].endswith("\n"):
+        raise _open_quote(position)
+    return row
+
+
+def _open_quote(line: int) -> RunError:
+    return RunError(f"Line {line:,}: a quote opens here and never closes. The file is cut off, or has a stray quote.")
+
+
+def _unguarded(row: list[str]) -> list[str]:
+    return [cell[1:] if cell[:1] == "'" and _GUARDED_FORMULA.match(cell) else cell for cell in row]

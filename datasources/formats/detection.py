@@ -1,0 +1,40 @@
+"""Tells the format from the content."""
+
+import re
+
+import webencodings
+
+from datasources.errors import RunError
+from datasources.formats.base import Input
+
+_NOT_DATA = {
+    b"\x1f\x8b": "The input is a gzip archive. Unpack it first.",
+    b"%PDF-": "The input is a PDF document. Export the data as CSV, JSON, XML or xlsx.",
+    b"\xd0\xcf\x11\xe0": "The input is an old or password-protected Excel file. Save it as plain xlsx or as CSV.",
+}
+_PROLOGUE = re.compile(r"(?:\s*(?:<\?.*?\?>|<!--.*?-->))*+\s*", re.DOTALL)
+_HTML = re.compile(r"<(?:!doctype\s+html|(?:html|head|body|meta|script|title|form|div|center|h1|p|br|pre)[\s>/])", re.I)
+_XML = re.compile(r"<(?:[?!]|[^\W\d][\w:.-]*(?:[\s/>]|$))")
+_JSON = re.compile(r'\{\s*(?:["}]|$)|\[\s*(?:[\[\]{"]|null|-?\d[\d.]*\s*,|$)')
+
+
+def detect_format(data: Input) -> str:
+    with data.file.open("rb") as stream:
+        head = stream.read(1 << 16)
+    if head.startswith(b"PK\x03\x04"):
+        return "xlsx"
+    for signature, message in _NOT_DATA.items():
+        if head.startswith(signature):
+            raise RunError(message)
+    text = webencodings.decode(head, data.config["encoding"] or "utf-8")[0].strip()
+    if not text and len(head) == data.size:
+        raise RunError("The input is empty.")
+    if text[:200].count("\0") * 4 > len(text[:200]):
+        raise RunError("Line 1: the input is not text. If it is UTF-16, set the source's `encoding` to utf-16.")
+    prologue = _PROLOGUE.match(text)
+    if _HTML.match(text, prologue.end() if prologue else 0):
+        raise RunError(
+            "Line 1: the input is a web page, not data. It is probably a login or error page: "
+            "check the address, the user name and the password."
+        )
+    return "xml" if _XML.match(text) else "json" if _JSON.match(text) else "csv"

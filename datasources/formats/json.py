@@ -1,0 +1,85 @@
+from collections.abc import Iterator
+from typing import Any
+
+from datasources.formats.base import path_key
+from datasources.formats.decoding import ENCODING
+from datasources.formats.json_scanner import Scanner
+from datasources.formats.outline import Outline, Steps
+from datasources.formats.tree import RECORDS, TreeReader
+
+SETTINGS = (ENCODING, RECORDS)
+
+
+class _RootRepeats(Exception):
+    """The top level is the records, so there is no need to survey the rest."""
+
+
+class JsonReader(TreeReader):
+    """An array counts as its items, and JSON Lines as an array."""
+
+    def survey(self, outline: Outline) -> None:
+        scanner = Scanner(self.input)
+        try:
+            while scanner.peek():
+                self._survey_value(scanner, outline, (), 0)
+        except _RootRepeats:
+            pass
+
+    def _check_depth(self, scanner: Scanner, depth: int) -> None:
+        if depth > self.input.limits.nesting:
+            self.input.limits.check_nesting(depth, scanner.where())
+
+    def _survey_value(self, scanner: Scanner, outline: Outline, steps: Steps, depth: int) -> None:
+        self._check_depth(scanner, depth)
+        opening = scanner.peek()
+        if outline.knows(steps):
+            if not steps:
+                raise _RootRepeats
+            scanner.value()
+            outline.add_unread(steps)
+        elif opening == "[":
+            hollow = True
+            for _ in scanner.items():
+                hollow = False
+                self._survey_value(scanner, outline, steps, depth + 1)
+            if hollow:
+                outline.add(steps, hollow=True)
+        elif opening == "{":
+            for name in scanner.names():
+                self._survey_value(scanner, outline, (*steps, path_key(name)), depth + 1)
+            outline.add(steps)
+        else:
+            outline.add(steps, leaf=True, filled=scanner.value() not in (None, ""))
+
+    def records(self, steps: Steps, typed_in: bool) -> Iterator[tuple[dict[str, Any], int]]:
+        scanner = Scanner(self.input)
+        while scanner.peek():
+            for value in self._values_at(scanner, steps, 0):
+                yield _as_record(value), scanner.last_size
+
+    def _values_at(self, scanner: Scanner, steps: Steps | None, depth: int) -> Iterator[Any]:
+        """Off the path, where `steps` is None, values are only checked."""
+        self._check_depth(scanner, depth)
+        opening = scanner.peek()
+        if opening == "[":
+            for _ in scanner.items():
+                if steps:
+                    yield from self._values_at(scanner, steps, depth + 1)
+                elif steps is None:
+                    scanner.value()
+                else:
+                    yield scanner.value()
+        elif opening == "{" and steps != ():
+            for name in scanner.names():
+                on_path = steps is not None and path_key(name) == steps[0]
+                yield from self._values_at(scanner, steps[1:] if steps and on_path else None, depth + 1)
+        elif (value := scanner.value()) is not None and steps == ():
+            yield value
+
+
+def _as_record(value: Any) -> dict[str, Any]:
+    if type(value) is dict:
+        return value
+    if type(value) is list:
+        return {f"column_{number}": item for number, item in enumerate(value, 1)}
+    return {"value": value}

@@ -1,0 +1,107 @@
+"""Steps through a JSON text of any size, and has the standard library decode one value at a time."""
+
+import json
+import math
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from datasources.errors import RunError
+from datasources.formats.base import Input
+from datasources.formats.decoding import text_chunks
+from datasources.values.collections import JSON_DECODER, depth_of
+
+_SPACE = re.compile(r"[ \t\r\n\ufeff]*").match
+# A value that ends this near the end of the buffer may go on in the next chunk: 1.5 of 1.5e10.
+_LOOKAHEAD = 16
+
+
+class Scanner:
+    def __init__(self, data: Input) -> None:
+        self._limits = data.limits
+        self._chunks = text_chunks(data)
+        self._buffer, self._at = "", 0
+        self._lines_dropped = self._columns_dropped = 0
+        self.last_size = 0
+
+    def where(self, at: int | None = None) -> str:
+        before = self._buffer[: self._at if at is None else at]
+        column = len(before) - before.rindex("\n") if "\n" in before else self._columns_dropped + len(before) + 1
+        line = self._lines_dropped + before.count("\n") + 1
+        return f"Line {line:,}, character {column:,}"
+
+    def _read_more(self) -> bool:
+        chunk = next(self._chunks, None)
+        if chunk is None:
+            return False
+        dropped = self._buffer[: self._at]
+        self._lines_dropped += dropped.count("\n")
+        self._columns_dropped = len(dropped.rpartition("\n")[2]) + (0 if "\n" in dropped else self._columns_dropped)
+        self._buffer, self._at = self._buffer[self._at :] + chunk, 0
+        return True
+
+    def peek(self) -> str:
+        """The next character that is not white space, or "" at the end."""
+        while True:
+            if space := _SPACE(self._buffer, self._at):
+                self._at = space.end()
+            if self._at < len(self._buffer) or not self._read_more():
+                return self._buffer[self._at : self._at + 1]
+
+    def _malformed(self, cause: str, at: int) -> RunError:
+        return RunError(f"{self.where(at)}: the JSON is malformed or cut off ({cause}).")
+
+    def _expect(self, characters: str) -> str:
+        found = self.peek()
+        if not found or found not in characters:
+            raise self._malformed(f"expecting {' or '.join(f'“{one}”' for one in characters)}", self._at)
+        self._at += 1
+        return found
+
+    def value(self) -> Any:
+        self.peek()
+        while True:
+            try:
+                value, end = JSON_DECODER.raw_decode(self._buffer, self._at)
+            except RecursionError:
+                self._limits.check_nesting(math.inf, self.where())
+            except json.JSONDecodeError as error:
+                unfinished = error.msg.startswith("Unterminated") or error.pos + _LOOKAHEAD > len(self._buffer)
+                if unfinished:
+                    self._limits.check_record(len(self._buffer) - self._at, self.where())
+                if not (unfinished and self._read_more()):
+                    raise self._malformed(re.sub("( starting)? at$", "", error.msg.lower()), error.pos) from None
+            else:
+                if end + _LOOKAHEAD <= len(self._buffer) or not self._read_more():
+                    self._check_limits(value, end)
+                    self.last_size, self._at = end - self._at, end
+                    return value
+
+    def _check_limits(self, value: Any, end: int) -> None:
+        if not self._limits.allows_record(end - self._at):
+            self._limits.check_record(end - self._at, self.where())
+        brackets = self._buffer.count("{", self._at, end) + self._buffer.count("[", self._at, end)
+        if brackets > self._limits.nesting and (depth := depth_of(value)) > self._limits.nesting:
+            self._limits.check_nesting(depth, self.where())
+
+    def items(self) -> Iterator[None]:
+        """Stops at each item of an array, which the caller must then read."""
+        return self._members("[", "]")
+
+    def names(self) -> Iterator[str]:
+        """Stops at each value of an object, which the caller must then read."""
+        for _ in self._members("{", "}"):
+            if self.peek() != '"':
+                raise self._malformed("expecting a name in double quotes", self._at)
+            name = self.value()
+            self._expect(":")
+            yield name
+
+    def _members(self, opening: str, closing: str) -> Iterator[None]:
+        self._expect(opening)
+        if self.peek() == closing:
+            self._at += 1
+            return
+        yield
+        while self._expect("," + closing) == ",":
+            yield

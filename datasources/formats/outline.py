@@ -1,0 +1,96 @@
+"""Finds where a JSON or XML input keeps its records."""
+
+from collections import Counter
+
+from datasources.errors import RunError
+from datasources.formats.base import Input
+
+Steps = tuple[str, ...]
+# After this many of one element, the rest are counted without looking inside.
+_SAMPLE = 200
+_LIST_NAMES = ("s", "data", "list", "result")
+
+
+class Outline:
+    def __init__(self, data: Input) -> None:
+        self._input = data
+        self._occurrences: Counter[Steps] = Counter()
+        self._values: dict[Steps, float] = {}
+        self._average: dict[Steps, float] = {}
+        self._leaves: set[Steps] = set()
+        self._hollow: set[Steps] = set()
+
+    def add(self, steps: Steps, *, leaf: bool = False, filled: bool = False, hollow: bool = False) -> None:
+        """One element. A `leaf` has no members, and a `hollow` one may be a list with nothing in it."""
+        if steps not in self._values:
+            # The envelope's paths come on top of the records'.
+            self._input.limits.check_columns(len(self._values) // 2)
+        self._occurrences[steps] += 1
+        self._values[steps] = self._values.get(steps, 0) + filled
+        if leaf:
+            self._leaves.add(steps)
+        if hollow:
+            self._hollow.add(steps)
+
+    def knows(self, steps: Steps) -> bool:
+        return self._occurrences[steps] >= _SAMPLE
+
+    def add_unread(self, steps: Steps) -> None:
+        if steps not in self._average:
+            self._average[steps] = self._weight(steps) / self._occurrences[steps]
+        self._values[steps] += self._average[steps]
+
+    def _weight(self, steps: Steps) -> float:
+        return sum(count for path, count in self._values.items() if path[: len(steps)] == steps)
+
+    def _outermost_repeated(self, steps: Steps) -> Steps | None:
+        return next((steps[:end] for end in range(len(steps) + 1) if self._occurrences[steps[:end]] > 1), None)
+
+    def _holders(self) -> set[Steps]:
+        """The elements in which the target's key is found."""
+        return {
+            leaf[:end]
+            for leaf in self._leaves
+            for end in range(len(leaf))
+            if leaf[:end] in self._values and self._input.is_key(".".join(leaf[end:]))
+        }
+
+    def record_steps(self) -> Steps | None:
+        """The outermost repeated element that holds most of the values, or None if there are no records.
+
+        One contact with many orders has the shape of a catalogue with many offers. Where the key is tells them apart.
+        """
+        total = sum(self._values.values())
+        holders = self._holders()
+        repeated = {steps for steps in self._values if self._outermost_repeated(steps) == steps}
+        main = next((steps for steps in repeated if self._weight(steps) * 2 > total), None)
+        if main is not None and (not holders or (main in self._leaves and self._input.is_key(".".join(main[-1:])))):
+            return main
+        if keyed := {steps for steps in map(self._outermost_repeated, holders) if steps is not None}:
+            return max(sorted(keyed), key=self._weight)
+        if holders:
+            return self._single_record(holders)
+        if not total or any(not steps or steps[-1].endswith(_LIST_NAMES) for steps in self._hollow):
+            return None
+        return self._innermost_wrapper(total)
+
+    def _single_record(self, holders: set[Steps]) -> Steps:
+        record = max(sorted(holders), key=self._weight)
+        if record and sum(holder[:-1] == record[:-1] for holder in holders) > 1:
+            raise RunError(
+                f"The records have names of their own, such as “{record[-1]}”, instead of being a list. Export them "
+                "as an array or as one repeated element, or set the source's `records` to the one that you want."
+            )
+        return record
+
+    def _innermost_wrapper(self, total: float) -> Steps:
+        parents = {leaf[:-1] for leaf in self._leaves if leaf and self._values[leaf]} or {()}
+        return min(sorted(parents), key=lambda steps: (self._weight(steps) * 2 <= total, len(steps)))
+
+    def warnings(self, chosen: Steps) -> list[str]:
+        others = {self._outermost_repeated(holder) for holder in self._holders()} - {chosen}
+        return [
+            f"The records were read from “{'/'.join(chosen)}”. The input has more at “{'/'.join(steps)}”, "
+            "which another source can read by setting `records`."
+            for steps in sorted(steps for steps in others if steps)
+        ]

@@ -1,0 +1,116 @@
+"""Rows under a header: what CSV files and sheets have in common."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+from datasources.formats.base import Batch, Fault, Reader, path_key
+from datasources.formats.header import Header, texts
+from datasources.values.base import MISSING
+from datasources.values.text import clean_column, clean_value
+
+Block = tuple[Sequence[int], list[list[Any]]]
+_SHIFTED = "has more cells than the header, so its values have shifted; a comma or quote is probably out of place"
+_SHORT = "has fewer cells than the header"
+_POSITIONS_NAMED = 5
+
+
+class TableBatch(Batch):
+    def __init__(
+        self, names: list[str], positions: Sequence[int], rows: list[list[Any]], faults: dict[int, Fault]
+    ) -> None:
+        self.names, self.positions, self.rows, self.faults = names, positions, rows, faults
+
+    @cached_property
+    def _columns(self) -> dict[str, Sequence[Any]]:
+        return dict(zip(map(path_key, self.names), zip(*self.rows, strict=True), strict=True))
+
+    def column(self, path: str) -> list[Any]:
+        cells = self._columns.get(path_key(path))
+        return [MISSING] * len(self) if cells is None else clean_column(cells)
+
+    def paths(self) -> list[str]:
+        return self.names
+
+    def record(self, index: int) -> dict[str, Any]:
+        cells = zip(self.names, self.rows[index], strict=True)
+        return {name: clean_value(cell) for name, cell in cells if cell is not MISSING}
+
+
+class TableReader(Reader):
+    table_header: Header
+
+    @abstractmethod
+    def blocks(self) -> Iterator[Block]:
+        """Every row from the start, with its position."""
+
+    def use_header(self, header: Header) -> None:
+        self.input.limits.check_columns(header.width)
+        self.table_header, self.header = header, header.names
+
+    def batches(self) -> Iterator[Batch]:
+        self._header_in_force = self.table_header
+        self._short_rows: list[int] = []
+        self._short_count = 0
+        suspects = {"", *map(path_key, self.table_header.cells)}
+        for positions, rows in self.blocks():
+            header = self._header_in_force
+            if (
+                positions[0] >= header.data_from
+                and header.width
+                and set(map(len, rows)) == {header.width}
+                and suspects.isdisjoint([str(row[0]).strip().casefold() for row in rows])
+            ):
+                yield TableBatch(header.names, positions, rows, {})
+            else:
+                yield from filter(len, self._row_by_row(positions, rows, suspects))
+        self.warnings = [self._short_rows_warning()] if self._short_count else []
+
+    def _row_by_row(self, positions: Sequence[int], rows: list[list[Any]], suspects: set[str]) -> Iterator[Batch]:
+        kept: list[int] = []
+        batch = TableBatch(self._header_in_force.names, kept, [], {})
+        for position, row in zip(positions, rows, strict=True):
+            if position < self.table_header.data_from or not row:
+                continue
+            if str(row[0]).strip().casefold() in suspects:
+                if not any(str(cell).strip() for cell in row):
+                    continue
+                if repeated := self._repeated_header(position, row):
+                    # Files that were glued together need not agree on the order of columns.
+                    yield batch
+                    self._header_in_force, kept = repeated, []
+                    batch = TableBatch(repeated.names, kept, [], {})
+                    continue
+            self._add(batch, position, row)
+            kept.append(position)
+        yield batch
+
+    def _repeated_header(self, position: int, row: list[Any]) -> Header | None:
+        known = self.table_header.cells
+        if not known or not {str(cell).strip().casefold() for cell in row} <= {"", *map(str.casefold, known)}:
+            return None
+        cells = texts(row)
+        return Header(cells, position + 1, len(cells)) if len(cells) == len(known) else None
+
+    def _add(self, batch: TableBatch, position: int, row: list[Any]) -> None:
+        width = len(batch.names)
+        if len(row) > width and (surplus := texts(row[width:])):
+            batch.faults[len(batch.rows)] = Fault(_SHIFTED, surplus)
+        elif len(row) < width and self.input.config["short_rows"] == "reject":
+            batch.faults[len(batch.rows)] = Fault(_SHORT)
+        elif len(row) < width:
+            self._short_count += 1
+            if len(self._short_rows) < _POSITIONS_NAMED:
+                self._short_rows.append(position)
+        batch.rows.append(row[:width] + [MISSING] * (width - len(row)))
+
+    def _short_rows_warning(self) -> str:
+        named = ", ".join(map(str, self._short_rows))
+        if self._short_count == 1:
+            return f"{self.unit} {named} has fewer cells than the header. The values that it lacks were left alone."
+        rest = self._short_count - len(self._short_rows)
+        more = f" and {rest:,} more" if rest else ""
+        return (
+            f"{self.unit}s {named}{more} have fewer cells than the header. The values that they lack were left alone."
+        )

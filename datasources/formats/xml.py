@@ -1,0 +1,163 @@
+import re
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from typing import Any
+
+from lxml import etree
+
+from datasources.errors import RunError
+from datasources.formats.base import path_key
+from datasources.formats.outline import Outline, Steps
+from datasources.formats.tree import RECORDS, TreeReader
+
+SETTINGS = (RECORDS,)
+Element = Any
+_BEFORE_DECLARATION = re.compile(rb"(?:\xef\xbb\xbf)?\s*")
+_SCHEMA_INSTANCE = "{http://www.w3.org/2001/XMLSchema-instance}"
+# Nothing external is loaded. Without "internal" and the removals, entities and comments would cut text short.
+_PARSER = {"resolve_entities": "internal", "no_network": True, "remove_comments": True, "remove_pis": True}
+
+
+@lru_cache(maxsize=4096)
+def _name(tag: str) -> str:
+    return tag.rpartition("}")[2]
+
+
+@lru_cache(maxsize=4096)
+def _step(tag: str) -> str:
+    return path_key(_name(tag))
+
+
+def _attributes(element: Element) -> dict[str, Any]:
+    return {f"@{_name(name)}": text for name, text in element.items() if not name.startswith(_SCHEMA_INSTANCE)}
+
+
+class XmlReader(TreeReader):
+    _unclaimed_bytes: int
+    _lines_skipped: int
+    _open_line: int
+
+    def survey(self, outline: Outline) -> None:
+        for steps, element, whole, had_children in self._elements(outline.knows):
+            if whole:
+                outline.add_unread(steps)
+                continue
+            filled = bool((element.text or "").strip())
+            hollow = not had_children and not filled
+            outline.add(steps, leaf=not had_children, filled=filled, hollow=hollow)
+            for name, text in _attributes(element).items():
+                outline.add((*steps, path_key(name)), leaf=True, filled=bool(text))
+
+    def records(self, steps: Steps, typed_in: bool) -> Iterator[tuple[dict[str, Any], int]]:
+        # A person may leave out the outer elements.
+        is_record = (lambda path: path[-len(steps) :] == steps) if typed_in else (lambda path: path == steps)
+        for path, element, whole, _ in self._elements(is_record):
+            if whole:
+                record = self._value(element, len(path))
+                if type(record) is not dict:
+                    record = {_name(element.tag): record}
+                elif "#text" in record:
+                    record.setdefault(_name(element.tag), record.pop("#text"))
+                yield record, self._take_size()
+
+    def _take_size(self) -> int:
+        size, self._unclaimed_bytes = self._unclaimed_bytes, 0
+        return size
+
+    def _value(self, element: Element, depth: int) -> Any:
+        self._check_depth(depth, element)
+        value = _attributes(element)
+        text, mixed = element.text or "", False
+        for child in element:
+            name = _name(child.tag)
+            member = self._value(child, depth + 1) if len(child) or child.keys() else child.text or ""
+            if name not in value:
+                value[name] = member
+            elif type(value[name]) is list:
+                value[name].append(member)
+            else:
+                value[name] = [value[name], member]
+            if (tail := child.tail) and not tail.isspace():
+                mixed = True
+        if not value:
+            return text
+        if mixed or text.strip():
+            value["#text"] = "".join(element.itertext())
+        return value
+
+    def _check_depth(self, depth: int, element: Element) -> None:
+        if depth > self.input.limits.nesting:
+            self.input.limits.check_nesting(depth, f"Line {element.sourceline + self._lines_skipped:,}")
+
+    def _chunks(self) -> Iterator[bytes]:
+        chunks = self.input.chunks()
+        first = next(chunks, b"")
+        skipped = _BEFORE_DECLARATION.match(first)
+        start = skipped.end() if skipped else 0
+        self._lines_skipped = first.count(b"\n", 0, start)
+        yield first[start:]
+        yield from chunks
+
+    def _root_tag(self) -> str:
+        parser = etree.XMLPullParser(events=("start",), **_PARSER)
+        for chunk in self._chunks():
+            parser.feed(chunk)
+            for _, element in parser.read_events():
+                return element.tag
+        return parser.close().tag
+
+    def _elements(self, take_whole: Callable[[Steps], bool]) -> Iterator[tuple[Steps, Element, bool, bool]]:
+        """Each element once it has closed: its path, itself, whether it is whole, and whether it had children.
+
+        Walking the tree after each chunk spares an event for every element inside the records.
+        """
+        self._unclaimed_bytes = since_last = 0
+        try:
+            parser = etree.XMLPullParser(events=("start",), tag=self._root_tag(), **_PARSER)
+            root = None
+            for chunk in self._chunks():
+                parser.feed(chunk)
+                for _, element in parser.read_events():
+                    root = element if root is None else root
+                self._unclaimed_bytes += len(chunk)
+                if root is not None:
+                    self._open_line = root.sourceline
+                    for found in self._walk(root, (_step(root.tag),), take_whole, is_open=True):
+                        since_last = -len(chunk)
+                        yield found
+                    since_last += len(chunk)
+                    self.input.limits.check_record(since_last, f"Line {self._open_line + self._lines_skipped:,}")
+            root = parser.close()
+            yield from self._walk(root, (_step(root.tag),), take_whole, is_open=False)
+        except etree.XMLSyntaxError as error:
+            raise self._explain(error) from None
+
+    def _walk(
+        self, element: Element, steps: Steps, take_whole: Callable[[Steps], bool], is_open: bool
+    ) -> Iterator[tuple[Steps, Element, bool, bool]]:
+        self._check_depth(len(steps), element)
+        if is_open:
+            self._open_line = element.sourceline
+        whole = take_whole(steps)
+        children = [] if whole else list(element)
+        for child in children:
+            yield from self._walk(child, (*steps, _step(child.tag)), take_whole, is_open and child is children[-1])
+        if is_open:
+            # The last child may be unfinished, and the parser still refers to it.
+            for child in children[:-1]:
+                child.clear()
+                element.remove(child)
+        else:
+            yield steps, element, whole, bool(children)
+
+    def _explain(self, error: Any) -> RunError:
+        line = (error.lineno or 1) + self._lines_skipped
+        if "encoding" in error.msg.lower() or "utf-8" in error.msg.lower():
+            return RunError(
+                f"Line {line:,}: the text does not fit the file's `encoding`. "
+                "An XML file must be UTF-8, or name another encoding in its first line."
+            )
+        if "excessive depth" in error.msg.lower():
+            self.input.limits.check_nesting(float("inf"), f"Line {line:,}")
+        cause = re.sub(r"\s*, line \d+, column \d+$", "", error.msg).strip()[:200]
+        return RunError(f"Line {line:,}: the XML is malformed or cut off ({cause}).")

@@ -1,0 +1,94 @@
+"""Starts a job on a worker, or does it in the calling process."""
+
+import gc
+import logging
+import time
+from typing import Any
+
+from celery import current_app
+from django.db import transaction
+from kombu.exceptions import OperationalError
+
+from datasources.inputs import latest_upload
+from datasources.jobs import lifecycle
+from datasources.jobs.lifecycle import AnyJob
+from datasources.jobs.tracker import Observer
+from datasources.models import Analysis, Job, Run, Source, Status, Trigger, Upload
+from datasources.runs.analysing import analyse_input
+from datasources.runs.importing import import_input
+from workspaces.errors import UserError
+
+logger = logging.getLogger(__name__)
+_WORK: dict[type[Job], Any] = {Run: import_input, Analysis: analyse_input}
+_WAIT_SECONDS = 0.2
+
+
+def perform(job: Job, observer: Observer | None = None) -> None:
+    # A batch makes and frees thousands of lists. At its usual pace, the cycle collector would scan each many times.
+    thresholds = gc.get_threshold()
+    gc.set_threshold(100_000, *thresholds[1:])
+    try:
+        lifecycle.execute(job, _WORK[type(job)], observer)
+    finally:
+        gc.set_threshold(*thresholds)
+
+
+def nudge(job: Job) -> None:
+    def send() -> None:
+        try:
+            current_app.send_task(
+                "datasources.perform", [job._meta.model_name, job.pk], retry=False, ignore_result=True
+            )
+        except (OperationalError, OSError):
+            logger.warning("%s could not be queued. The scheduler will try again.", job)
+
+    transaction.on_commit(send)
+
+
+def start(model: type[AnyJob], source: Source, upload: Upload | None = None, **details: Any) -> AnyJob:
+    """Queue a job, or join the one that is under way."""
+    job, is_new = lifecycle.request(model, source, upload, **details)
+    if is_new:
+        nudge(job)
+    elif upload and upload.pk != job.upload_id:
+        raise UserError(
+            "This source is busy with other input, so your file was not read. Try again when that has ended."
+        )
+    return job
+
+
+def input_for(source: Source, upload: Upload | None) -> Upload | None:
+    """The file that a person gave, else none if the source has an address, else its latest."""
+    if upload or source.config["url"]:
+        return upload
+    if latest := latest_upload(source):
+        return latest
+    raise UserError("This source has no file to read. Upload one.")
+
+
+def start_run(source: Source, actor: str, upload: Upload | None = None, **details: Any) -> Run:
+    return start(Run, source, input_for(source, upload), trigger=Trigger.HAND, actor=actor, **details)
+
+
+def perform_now(
+    model: type[AnyJob], source: Source, upload: Upload | None = None, observer: Observer | None = None, **details: Any
+) -> AnyJob:
+    """Do a job in this process, after the one that is under way."""
+    while True:
+        job, is_new = lifecycle.request(model, source, upload, **details)
+        if is_new:
+            break
+        _see_through(job, observer)
+    _see_through(job, observer)
+    return job
+
+
+def _see_through(job: Job, observer: Observer | None) -> None:
+    while job.is_active:
+        # There may be no worker to take it.
+        if job.status == Status.QUEUED:
+            perform(job, observer)
+        lifecycle.fail_if_dead(job)
+        job.refresh_from_db()
+        if job.is_active:
+            time.sleep(_WAIT_SECONDS)

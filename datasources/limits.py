@@ -1,0 +1,50 @@
+"""How much input a run takes, and what it says past each limit."""
+
+from dataclasses import dataclass
+
+from datasources.errors import RunError
+
+MB = 1_000_000
+
+
+@dataclass(frozen=True)
+class Limits:
+    input_mb: float
+    xlsx_mb: float
+    record_mb: float
+    columns: int
+    nesting: int
+
+    def check_input(self, size: int) -> None:
+        if size > self.input_mb * MB:
+            raise RunError(f"The input is larger than {self.input_mb:,g} MB, the limit in HEADWATER_MAX_INPUT_MB.")
+
+    def check_workbook(self, size: int) -> None:
+        self.check_input(size)
+        if size > self.xlsx_mb * MB:
+            raise RunError(
+                f"Unpacked, the workbook is larger than {self.xlsx_mb:,g} MB, the limit in HEADWATER_MAX_XLSX_MB. "
+                "Save it as CSV."
+            )
+
+    def allows_record(self, size: int) -> bool:
+        return size <= self.record_mb * MB
+
+    def check_record(self, size: int, where: str, hint: str = "") -> None:
+        if not self.allows_record(size):
+            raise RunError(
+                f"{where}: the record is larger than {self.record_mb:,g} MB, "
+                f"the limit in HEADWATER_MAX_RECORD_MB.{hint}"
+            )
+
+    def check_columns(self, count: int) -> None:
+        if count > self.columns:
+            raise RunError(
+                f"The input has more than {self.columns:,} columns or paths, the limit in HEADWATER_MAX_COLUMNS."
+            )
+
+    def check_nesting(self, depth: float, where: str) -> None:
+        if depth > self.nesting:
+            raise RunError(
+                f"{where}: values are nested more than {self.nesting} levels deep, the limit in HEADWATER_MAX_NESTING."
+            )

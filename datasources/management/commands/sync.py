@@ -1,0 +1,19 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from datasources.management.base import JobCommand, existing_source
+from datasources.models import Run
+from workspaces.models import Workspace
+
+
+class Command(JobCommand):
+    help = "Run a source now."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        super().add_arguments(parser)
+        parser.add_argument("source", metavar="SOURCE")
+        parser.add_argument("--file", metavar="PATH", help="read this file instead of the source's address")
+
+    def run(self, workspace: Workspace, options: dict[str, Any]) -> None:
+        source = existing_source(workspace, options["source"])
+        self.report(self.do_job(Run, source, options["file"]))

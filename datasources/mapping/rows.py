@@ -1,0 +1,42 @@
+"""What the mapper hands to a target."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from datasources.values.base import MISSING
+
+
+class Problem(NamedTuple):
+    position: int
+    field: str
+    path: str
+    value: str
+    reason: str
+    rejected: bool
+    # The rejected record's mapped values as written, on the first of its problems.
+    record: list[str] | None = None
+
+
+@dataclass
+class Rows:
+    """A batch after mapping: for each field, each record's value, EMPTY or MISSING."""
+
+    positions: Sequence[int]
+    columns: dict[str, list[Any]]
+    # By index in the batch. A rejected record is still staged if its key is sound, since its opt-out counts.
+    rejected: set[int] = field(default_factory=set)
+    keyless: set[int] = field(default_factory=set)
+    invalid_values: Counter[int] = field(default_factory=Counter)
+    problems: list[Problem] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    def column(self, name: str) -> list[Any]:
+        return self.columns.get(name) or [MISSING] * len(self)
+
+    @property
+    def skipped(self) -> set[int]:
+        return self.keyless - self.rejected

@@ -1,0 +1,211 @@
+"""Display structure: what an input holds at each path."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import date
+from itertools import islice
+from typing import Any
+
+from datasources.formats.base import Batch, Reader, path_key
+from datasources.formats.tree import TreeBatch
+from datasources.mapping.fields import looks_secret
+from datasources.setting import MASK
+from datasources.values import TYPES
+from datasources.values.base import AMBIGUOUS, EMPTY_WORDS, MISSING, Invalid, Reading
+from datasources.values.consent import STATUSES, status_word
+from datasources.values.emails import is_email
+from datasources.values.text import as_written, single
+
+FIRST_RECORDS = 5
+_SAMPLES = 3
+_LONGEST_SAMPLE = 120
+_LONGEST_KEPT = 10_000
+_FEW_WORDS = 20
+_ADDRESSES_CHECKED = 500
+_REMEMBERED_VALUES = 400_000
+# In order of preference: 0 and 1 are numbers before they are booleans.
+_GUESSABLE = ("integer", "number", "gender", "boolean", "date", "json", "list")
+_NOT_A_QUANTITY = re.compile(r"0\d|\+\d{7}").match
+
+
+@dataclass
+class PathSummary:
+    path: str
+    type: str = "text"
+    filled: int = 0
+    max_length: int = 0
+    samples: list[str] = field(default_factory=list)
+    # The type that the values came with, in formats that have types.
+    own_type: str = "text"
+    address_share: float = 0
+    # The distinct values if there are few, and else those that are subscription statuses.
+    words: list[str] = field(default_factory=list)
+    has_more_words: bool = False
+    date_orders: list[str] = field(default_factory=list)
+    has_ambiguous_dates: bool = False
+    # It lies inside something that repeats, whose own path holds it too.
+    is_nested: bool = False
+
+
+@dataclass
+class Structure:
+    records: int
+    paths: list[PathSummary]
+    unit: str
+    first_positions: list[int]
+    first_records: list[dict[str, Any]]
+    warnings: list[str]
+
+    @property
+    def own_types(self) -> dict[str, str]:
+        return {summary.path.casefold(): summary.own_type for summary in self.paths}
+
+    @property
+    def date_orders(self) -> set[str]:
+        return {order for summary in self.paths if summary.type == "date" for order in summary.date_orders}
+
+    def first_batch(self) -> Batch:
+        return TreeBatch(self.first_positions, self.first_records)
+
+
+class _Tally:
+    def __init__(self, path: str) -> None:
+        self.summary = PathSummary(path)
+        self.value_types: set[type] = set()
+        self.repeats_objects = False
+        self._readings = {name: Reading() for name in _GUESSABLE}
+        self._readings["number"].convention.assumed = "."
+        self._candidates = {name: TYPES[name].converter(self._readings[name]) for name in _GUESSABLE}
+        self._judged: set[str] = set()
+        self._words: set[str] = set()
+        self._checked = self._addresses = self._dates_judged = self._bad_dates = 0
+
+    def add(self, column: list[Any], capacity: int) -> None:
+        if set(map(type, column)) == {str}:
+            texts = list(filter(None, column))
+            self.value_types |= {str} if texts else set()
+        else:
+            values = [value if type(value) is list else single(value) for value in column]
+            values = [value for value in values if value is not MISSING and value not in (None, "", [], {})]
+            self.value_types.update(map(type, values))
+            self.repeats_objects |= any(
+                type(single(item)) is dict for value in values if type(value) is list for item in value
+            )
+            texts = [as_written(single(value)) for value in values]
+        summary = self.summary
+        summary.filled += len(texts)
+        summary.max_length = max(summary.max_length, max(map(len, texts), default=0))
+        for text in texts[: _ADDRESSES_CHECKED - self._checked]:
+            self._checked += 1
+            self._addresses += is_email(text)
+        if len(summary.samples) < _SAMPLES:
+            shortened = (text[:_LONGEST_SAMPLE] for text in texts)
+            summary.samples = list(dict.fromkeys([*summary.samples, *shortened]))[:_SAMPLES]
+        if self._candidates or self._words or not summary.has_more_words:
+            self._judge(set(texts) - self._judged, capacity)
+
+    def _judge(self, texts: set[str], capacity: int) -> None:
+        if len(self._judged) < capacity:
+            self._judged.update(text for text in texts if len(text) < 40)
+        texts = {text for text in texts if len(text) > 5 or text.lower() not in EMPTY_WORDS}
+        self._note_words(texts)
+        for name in list(self._candidates):
+            misfits = (text for text in texts if not self._fits(name, text))
+            if name == "date":
+                # A few mistyped dates leave it a date column, whose order still matters.
+                self._dates_judged += len(texts)
+                self._bad_dates += len(list(islice(misfits, len(texts) // 2 + _FEW_WORDS)))
+                if self._bad_dates >= self._dates_judged // 3 + _FEW_WORDS:
+                    del self._candidates[name]
+            elif any(misfits):
+                del self._candidates[name]
+
+    def _fits(self, name: str, text: str) -> bool:
+        if name in ("integer", "number") and _NOT_A_QUANTITY(text):
+            return False
+        try:
+            self._candidates[name](text)
+        except Invalid:
+            return False
+        return name != "list" or text[0] == "[" or "|" in text
+
+    def _note_words(self, texts: set[str]) -> None:
+        if self._words or not self.summary.has_more_words:
+            self._words.update(status_word(text[:40]) for text in texts)
+        if len(self._words) > _FEW_WORDS:
+            self.summary.has_more_words = True
+        if self.summary.has_more_words:
+            self._words &= STATUSES.keys()
+
+    def finish(self) -> PathSummary:
+        summary = self.summary
+        summary.own_type = self._own_type()
+        summary.address_share = self._addresses / max(1, self._checked)
+        summary.words = sorted(self._words)
+        if self._bad_dates * 10 > self._dates_judged:
+            self._candidates.pop("date", None)
+        if summary.own_type != "text":
+            summary.type = "integer" if self.value_types == {int} else summary.own_type
+        elif summary.address_share > 0.5:
+            summary.type = "email"
+        elif self._words or summary.has_more_words:
+            summary.type = next(iter(self._candidates), "text")
+        dates = self._readings["date"].convention
+        summary.date_orders, summary.has_ambiguous_dates = dates.proven, AMBIGUOUS in dates.examples
+        if looks_secret(summary.path):
+            summary.samples, summary.words = [MASK] * len(summary.samples), []
+        return summary
+
+    def _own_type(self) -> str:
+        kinds = self.value_types
+        if self.repeats_objects or dict in kinds:
+            return "json"
+        if list in kinds:
+            return "list"
+        if kinds and kinds <= {int, float}:
+            return "number"
+        return "boolean" if kinds == {bool} else "date" if kinds == {date} else "text"
+
+
+def _kept(value: Any) -> Any:
+    """A record as it may be stored for the mapping screen."""
+    if type(value) is dict:
+        return {name: MASK if looks_secret(name) else _kept(member) for name, member in value.items()}
+    if type(value) is list:
+        return [_kept(item) for item in value[:100]]
+    return value if value is None or type(value) in (bool, int, float) else as_written(value)[:_LONGEST_KEPT]
+
+
+def _summaries(tallies: dict[str, _Tally]) -> list[PathSummary]:
+    repeating = tuple(f"{key}." for key, tally in tallies.items() if list in tally.value_types)
+    parents = {key.rpartition(".")[0] for key in tallies}
+    summaries = []
+    for key, tally in tallies.items():
+        # An object that only groups other paths is shown through them.
+        if key not in parents or not tally.value_types <= {dict}:
+            summaries.append(tally.finish())
+            summaries[-1].is_nested = key.startswith(repeating)
+    return summaries
+
+
+def analyse(reader: Reader, batches: Iterable[Batch]) -> Structure:
+    tallies = {path_key(path): _Tally(path) for path in reader.header or ()}
+    structure = Structure(0, [], reader.unit, [], [], [])
+    for batch in batches:
+        structure.records += len(batch)
+        for key, path in {path_key(path): path for path in batch.paths()}.items():
+            if key not in tallies:
+                tallies[key] = _Tally(path)
+            column = batch.column(path)
+            for index in batch.faults:
+                column[index] = ""
+            tallies[key].add(column, _REMEMBERED_VALUES // max(len(tallies), 15))
+        for index in range(len(batch)):
+            if len(structure.first_records) == FIRST_RECORDS:
+                break
+            if index not in batch.faults:
+                structure.first_positions.append(batch.positions[index])
+                structure.first_records.append(_kept(batch.record(index)))
+    structure.paths, structure.warnings = _summaries(tallies), reader.warnings
+    return structure

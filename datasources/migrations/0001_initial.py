@@ -1,0 +1,224 @@
+import django.db.models.deletion
+import django.utils.timezone
+from django.db import migrations, models
+
+
+class Migration(migrations.Migration):
+    initial = True
+
+    dependencies = [
+        ("workspaces", "0001_initial"),
+    ]
+
+    operations = [
+        migrations.CreateModel(
+            name="Source",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.CharField(max_length=200)),
+                ("name_key", models.TextField(editable=False)),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="sources", to="workspaces.workspace"
+                    ),
+                ),
+                ("settings", models.JSONField(default=dict)),
+                ("secrets", models.TextField(blank=True, editable=False)),
+                ("mapping_text", models.TextField(blank=True)),
+                ("seen_paths", models.JSONField(default=list)),
+                ("slots", models.JSONField(default=list)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("last_success_at", models.DateTimeField(null=True)),
+                ("next_run_at", models.DateTimeField(db_index=True, null=True)),
+                ("scheduled_in", models.CharField(blank=True, max_length=64)),
+            ],
+            options={
+                "constraints": [models.UniqueConstraint(fields=("workspace", "name_key"), name="source_name")],
+            },
+        ),
+        migrations.CreateModel(
+            name="Upload",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "source",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="uploads", to="datasources.source"
+                    ),
+                ),
+                ("name", models.CharField(max_length=255)),
+                ("file", models.FileField(upload_to="")),
+                ("is_whole", models.BooleanField(default=True)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Run",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("source", models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="datasources.source")),
+                (
+                    "upload",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="datasources.upload",
+                    ),
+                ),
+                ("upload_name", models.CharField(blank=True, max_length=255)),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("queued", "Queued"),
+                            ("running", "Running"),
+                            ("succeeded", "Succeeded"),
+                            ("failed", "Failed"),
+                            ("cancelled", "Cancelled"),
+                        ],
+                        default="queued",
+                        max_length=16,
+                    ),
+                ),
+                (
+                    "trigger",
+                    models.CharField(
+                        choices=[
+                            ("hand", "By hand"),
+                            ("schedule", "On schedule"),
+                            ("command", "From the command line"),
+                            ("retry", "After an interruption"),
+                        ],
+                        max_length=16,
+                    ),
+                ),
+                ("actor", models.CharField(blank=True, max_length=254, verbose_name="started by")),
+                ("message", models.TextField(blank=True)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("nudged_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("started_at", models.DateTimeField(null=True)),
+                ("finished_at", models.DateTimeField(null=True)),
+                ("progress", models.JSONField(default=dict)),
+                ("cancel_requested", models.BooleanField(default=False)),
+                ("overrides", models.JSONField(default=dict)),
+                ("may_save_mapping", models.BooleanField(default=True)),
+                ("counts", models.JSONField(default=dict)),
+                ("changed_fields", models.JSONField(default=dict)),
+                ("warnings", models.JSONField(default=list)),
+                ("problem_groups", models.JSONField(default=list)),
+                ("unit", models.CharField(default="Record", max_length=16)),
+                ("paths", models.JSONField(default=list)),
+                ("date_order", models.CharField(blank=True, max_length=3)),
+            ],
+            options={
+                "ordering": ["-id"],
+                "abstract": False,
+                "constraints": [
+                    models.UniqueConstraint(
+                        condition=models.Q(("status__in", ("queued", "running"))),
+                        fields=("source",),
+                        name="one_active_run",
+                    )
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="Analysis",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("source", models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="datasources.source")),
+                (
+                    "upload",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="datasources.upload",
+                    ),
+                ),
+                ("upload_name", models.CharField(blank=True, max_length=255)),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("queued", "Queued"),
+                            ("running", "Running"),
+                            ("succeeded", "Succeeded"),
+                            ("failed", "Failed"),
+                            ("cancelled", "Cancelled"),
+                        ],
+                        default="queued",
+                        max_length=16,
+                    ),
+                ),
+                (
+                    "trigger",
+                    models.CharField(
+                        choices=[
+                            ("hand", "By hand"),
+                            ("schedule", "On schedule"),
+                            ("command", "From the command line"),
+                            ("retry", "After an interruption"),
+                        ],
+                        max_length=16,
+                    ),
+                ),
+                ("actor", models.CharField(blank=True, max_length=254, verbose_name="started by")),
+                ("message", models.TextField(blank=True)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("nudged_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("started_at", models.DateTimeField(null=True)),
+                ("finished_at", models.DateTimeField(null=True)),
+                ("progress", models.JSONField(default=dict)),
+                ("cancel_requested", models.BooleanField(default=False)),
+                ("result", models.TextField(blank=True)),
+            ],
+            options={
+                "ordering": ["-id"],
+                "abstract": False,
+                "constraints": [
+                    models.UniqueConstraint(
+                        condition=models.Q(("status__in", ("queued", "running"))),
+                        fields=("source",),
+                        name="one_active_analysis",
+                    )
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="Problem",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "run",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="problems",
+                        to="datasources.run",
+                    ),
+                ),
+                ("position", models.BigIntegerField()),
+                ("field", models.TextField(blank=True)),
+                ("path", models.TextField(blank=True)),
+                ("value", models.TextField(blank=True)),
+                ("reason", models.TextField()),
+                ("rejected", models.BooleanField()),
+                ("record", models.JSONField(null=True)),
+            ],
+            options={
+                "ordering": ["position", "id"],
+                "indexes": [models.Index(fields=["run", "position"], name="problem_by_position")],
+            },
+        ),
+        migrations.CreateModel(
+            name="Heartbeat",
+            fields=[
+                ("name", models.CharField(max_length=32, primary_key=True, serialize=False)),
+                ("time", models.DateTimeField()),
+            ],
+        ),
+    ]

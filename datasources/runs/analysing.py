@@ -1,0 +1,31 @@
+"""The job behind Display structure."""
+
+from collections.abc import Iterator
+
+import msgspec
+from django.db import transaction
+
+from datasources.formats.base import Batch, Reader
+from datasources.inputs import reading
+from datasources.jobs.tracker import Tracker
+from datasources.mapping.structure import Structure, analyse
+from datasources.models import Analysis, Status
+
+
+def whole_structure(reader: Reader, tracker: Tracker) -> Structure:
+    def counted() -> Iterator[Batch]:
+        for batch in reader.batches():
+            tracker.progress.read += len(batch)
+            yield batch
+
+    tracker.enter("analysing")
+    tracker.progress.read = 0
+    return analyse(reader, counted())
+
+
+def analyse_input(analysis: Analysis, tracker: Tracker) -> None:
+    with reading(analysis, analysis.source.config, tracker) as reader:
+        structure = whole_structure(reader, tracker)
+    with transaction.atomic():
+        tracker.finish(Status.SUCCEEDED, result=msgspec.json.encode(structure).decode())
+        Analysis.objects.filter(source=analysis.source, pk__lt=analysis.pk).delete()

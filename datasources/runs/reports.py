@@ -1,0 +1,29 @@
+"""Runs, problems and structures as programs receive them."""
+
+from typing import Any
+
+from datasources.mapping.structure import Structure
+from datasources.models import Problem, Run
+
+
+def run_report(run: Run) -> dict[str, Any]:
+    return {
+        "id": run.pk,
+        "source": run.source.name,
+        "status": run.status,
+        "message": run.message,
+        "warnings": run.warnings,
+        "counts": run.all_counts,
+    }
+
+
+def problem_report(problem: Problem) -> dict[str, Any]:
+    return {"position": problem.position, "field": problem.field, "value": problem.value, "reason": str(problem)}
+
+
+def structure_report(structure: Structure) -> dict[str, Any]:
+    shown = ("path", "type", "filled", "max_length", "samples")
+    return {
+        "records": structure.records,
+        "paths": [{name: getattr(summary, name) for name in shown} for summary in structure.paths],
+    }

@@ -1,0 +1,108 @@
+"""The declaration of one source setting, through which the web form, the configuration file and --set all validate."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from datasources.values.text import clean
+from datasources.values.words import BOOLEANS
+
+Config = Mapping[str, Any]
+# Stands for a saved secret wherever settings are shown. Sent back unchanged, it keeps that secret.
+MASK = "•••"
+
+
+@dataclass(frozen=True)
+class Setting:
+    name: str
+    label: str
+    help: str = ""
+    kind: Literal["text", "long_text", "character", "verbatim", "boolean", "integer", "choice", "headers"] = "text"
+    default: Any = ""
+    choices: Mapping[str, str] = field(default_factory=dict)
+    secret: bool = False
+    # The form shows it on demand.
+    advanced: bool = False
+    placeholder: str = ""
+    max_length: int = 2000
+    # Returns the value to store, or raises ValueError with a message for the user.
+    check: Callable[[Any], Any] | None = None
+
+    def clean(self, value: Any) -> Any:
+        """Takes typed values (TOML) and text (forms, --set) alike."""
+        if value is None or value == "":
+            return self.default
+        value = _CLEANERS[self.kind](self, value)
+        if value == "":
+            return self.default
+        return self.check(value) if self.check else value
+
+
+def _string(setting: Setting, value: Any) -> str:
+    if not isinstance(value, str):
+        raise ValueError("It must be text, in quotes.")
+    if len(value) > setting.max_length:
+        raise ValueError(f"It can have at most {setting.max_length:,} characters.")
+    return value
+
+
+def _line(setting: Setting, value: Any) -> str:
+    text = clean(_string(setting, value))
+    if re.search(r"[\x00-\x1f\x7f]", text):
+        raise ValueError("It must be one line.")
+    return text
+
+
+def _character(setting: Setting, value: Any) -> str:
+    text = {"tab": "\t", "\\t": "\t", "space": " "}.get(_string(setting, value).lower(), value)
+    if len(text) != 1 or text in "\r\n\0":
+        raise ValueError("It must be one character, or the word tab.")
+    return text
+
+
+def _boolean(setting: Setting, value: Any) -> bool:
+    if str(value).lower() not in BOOLEANS:
+        raise ValueError("It must be true or false.")
+    return BOOLEANS[str(value).lower()]
+
+
+def _integer(setting: Setting, value: Any) -> int:
+    if not re.fullmatch(r"[0-9]{1,9}", str(value).strip()):
+        raise ValueError("It must be a whole number, 0 or more.")
+    return int(value)
+
+
+def _choice(setting: Setting, value: Any) -> str:
+    if not isinstance(value, str) or value.lower() not in setting.choices:
+        raise ValueError(f"It must be one of: {', '.join(f'“{choice}”' for choice in setting.choices if choice)}.")
+    return value.lower()
+
+
+def _headers(setting: Setting, value: Any) -> dict[str, str]:
+    # The messages never quote what was typed, since it is probably a token.
+    if isinstance(value, str):
+        value = {name.strip(): text for name, _, text in (line.partition(":") for line in value.strip().splitlines())}
+        value.pop("", None)
+    if not isinstance(value, dict):
+        raise ValueError("It must be a table of names and values.")
+    for name, text in value.items():
+        if not re.fullmatch(r"[A-Za-z0-9_-]+", name) or not isinstance(text, str) or not text.strip():
+            raise ValueError("Write each header on its own line, as Name: value.")
+        if text.strip() != MASK and not re.fullmatch(r"[ -~]{1,8000}", text.strip()):
+            raise ValueError(f"The value of {name} must be one line of plain ASCII text.")
+        if name.lower() in ("host", "content-length", "transfer-encoding", "accept-encoding", "range"):
+            raise ValueError(f"{name} cannot be set.")
+    return {name: text.strip() for name, text in value.items()}
+
+
+_CLEANERS: dict[str, Callable[[Setting, Any], Any]] = {
+    "text": _line,
+    "long_text": lambda setting, value: clean(_string(setting, value)),
+    "character": _character,
+    "verbatim": _string,
+    "boolean": _boolean,
+    "integer": _integer,
+    "choice": _choice,
+    "headers": _headers,
+}

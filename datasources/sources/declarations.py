@@ -1,0 +1,111 @@
+"""Every setting of a source: the common ones here, and the rest from connectors, formats and targets."""
+
+from difflib import get_close_matches
+from typing import Any
+from urllib.parse import urlsplit
+
+from datasources.connectors import CONNECTORS, connector_name
+from datasources.errors import SettingsError
+from datasources.formats import FORMATS
+from datasources.setting import Config, Setting
+from datasources.sources.schedules import check_schedule
+from datasources.targets import TARGETS
+from workspaces.timezones import zone_names
+
+
+def _check_url(url: str) -> str:
+    # The messages never quote the URL, which may hold a secret.
+    starts = " or ".join(f"{scheme}://" for connector in CONNECTORS.values() for scheme in connector.schemes)
+    try:
+        parts = urlsplit(url)
+        host, port = (parts.hostname or "").encode("idna").decode(), parts.port
+    except ValueError:
+        raise ValueError("The address has a host or port that is not valid.") from None
+    if not connector_name(url):
+        raise ValueError(f"The address must start with {starts}. To read a file of your own, upload it.")
+    if not host or port == 0 or any(character in host for character in ' \\<>"%'):
+        raise ValueError("The address has a host or port that is not valid.")
+    return url
+
+
+def _check_zone(name: str) -> str:
+    known = {zone.lower(): zone for zone in zone_names()}
+    if name.lower() not in known:
+        raise ValueError(f"“{name}” is not a time zone. Use a name such as Europe/Prague.")
+    return known[name.lower()]
+
+
+READING_VALUES = (
+    Setting(
+        "date_order",
+        "Dates such as 03/04/2024",
+        kind="choice",
+        choices={"": "Must be settled by the input", "dmy": "Have the day first", "mdy": "Have the month first"},
+        advanced=True,
+    ),
+    Setting(
+        "decimal",
+        "Decimal mark",
+        "Decides numbers such as 1,234 and 1.234.",
+        kind="choice",
+        choices={"": "As in the column's other values", ".": "Point", ",": "Comma"},
+        advanced=True,
+    ),
+    Setting(
+        "on_invalid",
+        "A record with an invalid value",
+        kind="choice",
+        default="skip_value",
+        choices={"skip_value": "Is imported without that value", "reject_record": "Is rejected"},
+        advanced=True,
+    ),
+)
+
+
+def _common() -> tuple[Setting, ...]:
+    formats = {"": "Told from the content"} | {name: format_.label for name, format_ in FORMATS.items()}
+    targets = {name: target.label for name, target in TARGETS.items()}
+    return (
+        Setting("name", "Name", max_length=200, placeholder="CRM customers"),
+        Setting("description", "Description", kind="long_text"),
+        Setting(
+            "url", "Address", "A password or query string in it is kept secret.", max_length=8000, check=_check_url
+        ),
+        Setting("format", "Format", kind="choice", choices=formats),
+        Setting("target", "Import into", kind="choice", default="list", choices=targets),
+        Setting("schedule", "Cron line", placeholder="0 3 * * *", check=check_schedule),
+        Setting("timezone", "Time zone", check=_check_zone),
+        Setting("paused", "Paused", "Keeps the settings, and runs only by hand.", "boolean", default=False),
+        Setting(
+            "before_campaign",
+            "Refresh before campaigns",
+            "Runs this source before every campaign that uses it.",
+            kind="boolean",
+            default=False,
+        ),
+        *READING_VALUES,
+    )
+
+
+def declared() -> dict[str, Setting]:
+    parts: list[Any] = [*CONNECTORS.values(), *FORMATS.values(), *TARGETS.values()]
+    return {setting.name: setting for setting in (*_common(), *(one for part in parts for one in part.settings))}
+
+
+def with_defaults(settings: Config) -> dict[str, Any]:
+    return {name: setting.default for name, setting in declared().items()} | dict(settings)
+
+
+def clean_settings(given: Config) -> dict[str, Any]:
+    known, cleaned, messages = declared(), {}, {}
+    for name, value in given.items():
+        try:
+            if name not in known:
+                similar = "".join(f" Did you mean {match}?" for match in get_close_matches(name, known, 1))
+                raise ValueError(f"A source has no such setting.{similar}")
+            cleaned[name] = known[name].clean(value)
+        except ValueError as error:
+            messages[name] = str(error)
+    if messages:
+        raise SettingsError(messages)
+    return cleaned

@@ -1,0 +1,149 @@
+"""The one way in which a source's settings and mapping are checked and stored."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.utils import timezone
+
+from datasources.errors import SettingsError
+from datasources.inputs import delete_uploads
+from datasources.jobs.lifecycle import has_active_job
+from datasources.mapping.entries import SavedMapping
+from datasources.models import Source
+from datasources.setting import MASK, Config
+from datasources.sources import secret_settings
+from datasources.sources.declarations import clean_settings, declared, with_defaults
+from datasources.targets import TARGETS
+from workspaces.errors import UserError
+from workspaces.locking import writing_to
+from workspaces.models import Activity, Workspace, name_key
+from workspaces.secrets import SecretsLostError, seal, unseal
+
+
+@dataclass
+class Draft:
+    """Checked settings that have not been stored."""
+
+    settings: dict[str, Any]
+    secrets: dict[str, Any]
+    cleared_secrets: bool
+
+
+def draft(source: Source, changes: Config) -> Draft:
+    """The source's settings with these changes. Secrets entered for one server are never sent to another."""
+    settings = source.settings | clean_settings(changes)
+    earlier_url = source.settings.get("url", "")
+    moved = bool(earlier_url) and not secret_settings.same_server(earlier_url, settings.get("url", ""))
+    # Saving over secrets that a wrong key cannot open would lose them for good, so that takes entering them again.
+    saved = unseal(source.secrets) if not moved and MASK in str(settings) else {}
+    public, secrets = secret_settings.conceal(settings, saved)
+    known = declared()
+    public = {name: value for name, value in public.items() if value != known[name].default}
+    return Draft(public, secrets, cleared_secrets=moved and bool(source.secrets) and not secrets)
+
+
+def _check(source: Source, config: Config, mapping: Any) -> None:
+    others = Source.objects.filter(workspace=source.workspace).exclude(pk=source.pk)
+    if not config["name"]:
+        raise SettingsError({"name": "Give the source a name."})
+    if others.filter(name_key=name_key(config["name"])).exists():
+        raise SettingsError({"name": "Another source has this name."})
+    if config["schedule"] and not config["url"]:
+        raise SettingsError({"schedule": "Only a source with an address can run on a schedule."})
+    if mapping not in (None, {}):
+        target = TARGETS[config["target"]]
+        try:
+            target.entries(mapping, target.fields(source.workspace))
+        except UserError as error:
+            raise SettingsError({"mapping": str(error)}) from error
+
+
+def save_source(source: Source, changes: Config, actor: str) -> bool:
+    """Change the settings that are named, and `mapping` if it is. Returns whether that cleared the saved secrets."""
+    changes = dict(changes)
+    with writing_to(source.workspace):
+        if source.pk:
+            source.refresh_from_db()
+        before, mapping_before, is_new = source.config, source.mapping, source.pk is None
+        secrets_before = _readable_secrets(source)
+        keeps_mapping = "mapping" not in changes
+        mapping = changes.pop("mapping", mapping_before)
+        checked = draft(source, changes)
+        config = with_defaults(checked.settings)
+        if not is_new and name_key(config["name"]) != source.name_key and not config["into"]:
+            _keep_destination(source, checked.settings)
+        if keeps_mapping and config["target"] != before["target"]:
+            mapping = None
+        _check(source, config, None if keeps_mapping else mapping)
+        source.mapping = mapping
+        source.name, source.settings, source.secrets = config["name"], checked.settings, seal(checked.secrets)
+        changed = [name for name, value in source.config.items() if value != before[name]]
+        if {"schedule", "timezone", "paused"} & set(changed):
+            vars(source).update(source.schedule_after(timezone.now()))
+        source.save()
+        changed += ["mapping"] * (source.mapping != mapping_before) + ["secrets"] * (checked.secrets != secrets_before)
+        if is_new or changed:
+            text = (
+                f"Added the source “{source}”." if is_new else f"Changed {', '.join(changed)} of the source “{source}”."
+            )
+            Activity.objects.create(workspace=source.workspace, actor=actor, text=text)
+    return checked.cleared_secrets
+
+
+def _readable_secrets(source: Source) -> dict[str, Any]:
+    try:
+        return unseal(source.secrets)
+    except SecretsLostError:
+        return {}
+
+
+def _keep_destination(source: Source, settings: dict[str, Any]) -> None:
+    """`into` defaults to the source's name, and renaming a source must not start a second list."""
+    if source.last_success_at and not source.config["into"] and any(s.name == "into" for s in source.target.settings):
+        settings["into"] = source.name
+
+
+def whole_definition(entry: Config) -> dict[str, Any]:
+    """Changes under which what the entry omits, except secrets, returns to its default."""
+    omitted = {name: None for name, setting in declared().items() if not setting.secret}
+    return {**omitted, "mapping": None, **entry}
+
+
+def definition_of(source: Source) -> dict[str, Any]:
+    """The source as an entry of the configuration file, without secrets."""
+    entry = {
+        name: source.settings[name]
+        for name, setting in declared().items()
+        if name in source.settings and not setting.secret
+    }
+    return entry | ({"mapping": source.mapping} if source.mapping else {})
+
+
+def save_mapping(source: Source, mapping: SavedMapping, settings: Config, seen_paths: list[str], actor: str) -> None:
+    with writing_to(source.workspace):
+        save_source(source, {**settings, "mapping": mapping}, actor)
+        Source.objects.filter(pk=source.pk).update(seen_paths=seen_paths)
+
+
+def adopt_suggestion(source: Source, mapping: SavedMapping, date_order: str, seen_paths: list[str]) -> None:
+    """Save what a first run worked out, unless someone has saved a mapping or another target meanwhile."""
+    current = Source.objects.get(pk=source.pk)
+    if current.mapping is None and current.config["target"] == source.config["target"]:
+        found = {"date_order": date_order} if date_order and not current.config["date_order"] else {}
+        current.mapping, current.settings, current.seen_paths = mapping, current.settings | found, seen_paths
+        current.save()
+    elif not current.seen_paths:
+        Source.objects.filter(pk=source.pk).update(seen_paths=seen_paths)
+
+
+def source_named(workspace: Workspace, name: str) -> Source | None:
+    return Source.objects.filter(workspace=workspace, name_key=name_key(name)).first()
+
+
+def delete_source(source: Source, actor: str) -> None:
+    if has_active_job(source):
+        raise UserError("This source is running. Cancel the run, or wait for it to end.")
+    with writing_to(source.workspace):
+        Activity.objects.create(workspace=source.workspace, actor=actor, text=f"Deleted the source “{source}”.")
+        delete_uploads(source)
+        source.delete()

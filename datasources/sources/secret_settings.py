@@ -1,0 +1,59 @@
+"""Keeps a source's secrets apart from its other settings, where a mask stands in for each."""
+
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from datasources.setting import MASK, Config
+from datasources.sources.declarations import declared
+
+_QUERY = "url_query"
+_DEFAULT_PORTS = {"http": 80, "https": 443}
+
+
+def _server(url: str) -> tuple[str, str | None, int | None]:
+    parts = urlsplit(url)
+    return parts.scheme, parts.hostname, parts.port or _DEFAULT_PORTS.get(parts.scheme)
+
+
+def same_server(url: str, other: str) -> bool:
+    return _server(url) == _server(other)
+
+
+def secret_names() -> list[str]:
+    return [name for name, setting in declared().items() if setting.secret]
+
+
+def conceal(settings: Config, saved: Config) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The settings with masks, and the secrets. A mask in `settings` takes its secret from `saved`, or goes."""
+    public, secrets = dict(settings), {}
+    if url := public.get("url"):
+        parts = urlsplit(url)
+        if parts.username:
+            public["username"] = unquote(parts.username)
+        if parts.password:
+            public["password"] = unquote(parts.password)
+        query = saved.get(_QUERY) if parts.query == MASK else parts.query
+        if query:
+            secrets[_QUERY] = query
+        bare = parts._replace(netloc=parts.netloc.rpartition("@")[2], query=MASK if query else "", fragment="")
+        public["url"] = bare.geturl()
+    for name in secret_names():
+        value = public.pop(name, None)
+        if isinstance(value, dict):
+            kept = saved.get(name, {})
+            value = {
+                key: kept[key] if text == MASK else text for key, text in value.items() if text != MASK or key in kept
+            }
+        elif value == MASK:
+            value = saved.get(name)
+        if value:
+            secrets[name] = value
+            public[name] = dict.fromkeys(value, MASK) if isinstance(value, dict) else MASK
+    return public, secrets
+
+
+def reveal(config: Config, secrets: Config) -> dict[str, Any]:
+    revealed = {**config, **secrets}
+    if query := revealed.pop(_QUERY, None):
+        revealed["url"] = config["url"].removesuffix(MASK) + query
+    return revealed

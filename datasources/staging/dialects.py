@@ -1,0 +1,95 @@
+"""Everything in which SQLite and PostgreSQL differ for the import engine."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from django.db import connection
+
+
+class Dialect(ABC):
+    # Column types: "id" is a unique integer by which the table is joined.
+    types: dict[str, str]
+
+    @abstractmethod
+    def bulk_load(self, table: str, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+        """The rows' iterator must not use the database."""
+
+    @abstractmethod
+    def may_change(self, stored: str, incoming: str) -> str:
+        """SQL that is true at least whenever writing the members of `incoming` would change `stored`.
+
+        It need not see members that are objects.
+        """
+
+    @abstractmethod
+    def without_member(self, column: str, parameter: str) -> str: ...
+
+    @abstractmethod
+    def tune(self) -> list[str]:
+        """Statements that set the connection up for bulk work."""
+
+    @abstractmethod
+    def untune(self) -> list[str]: ...
+
+    def analyze(self, table: str, columns: Sequence[str]) -> list[str]:
+        return []
+
+
+class PostgreSQL(Dialect):
+    types = {"id": "bigint", "integer": "bigint", "text": 'text COLLATE "C"', "json": "jsonb"}
+    # A table that has just been filled has no statistics yet, and a nested loop over it would take hours.
+    _TUNING = {"enable_nestloop": "off", "jit": "off", "work_mem": "'64MB'", "cursor_tuple_fraction": "1"}
+
+    def bulk_load(self, table: str, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+        statement = f"COPY {table} ({', '.join(columns)}) FROM STDIN"
+        with connection.cursor() as cursor, connection.wrap_database_errors, cursor.copy(statement) as copy:
+            for row in rows:
+                copy.write_row(row)
+
+    def may_change(self, stored: str, incoming: str) -> str:
+        return f"({stored} || {incoming}) <> {stored}"
+
+    def without_member(self, column: str, parameter: str) -> str:
+        return f"{column} - {parameter}"
+
+    def tune(self) -> list[str]:
+        return [f"SET {name} = {value}" for name, value in self._TUNING.items()]
+
+    def untune(self) -> list[str]:
+        return [f"RESET {name}" for name in self._TUNING]
+
+    def analyze(self, table: str, columns: Sequence[str]) -> list[str]:
+        return [f"ANALYZE {table} ({', '.join(columns)})"]
+
+
+class SQLite(Dialect):
+    types = {"id": "INTEGER PRIMARY KEY", "integer": "INTEGER", "text": "TEXT", "json": "TEXT"}
+
+    def bulk_load(self, table: str, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+        database = connection.connection
+        with connection.wrap_database_errors:
+            # Unlike atomic(), a savepoint takes no lock on the main file while it fills a temporary table.
+            database.execute("SAVEPOINT bulk_load")
+            try:
+                marks = ", ".join("?" * len(columns))
+                database.executemany(f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({marks})", rows)
+            finally:
+                if database.in_transaction:
+                    database.execute("RELEASE bulk_load")
+
+    def may_change(self, stored: str, incoming: str) -> str:
+        return f"json_patch({stored}, {incoming}) <> {stored}"
+
+    def without_member(self, column: str, parameter: str) -> str:
+        return f"""json_remove({column}, '$."' || {parameter} || '"')"""
+
+    def tune(self) -> list[str]:
+        return ["PRAGMA main.cache_size = -65536", "PRAGMA temp.cache_size = -16384"]
+
+    def untune(self) -> list[str]:
+        return ["PRAGMA main.cache_size = -2000", "PRAGMA temp.cache_size = -2000"]
+
+
+def current_dialect() -> Dialect:
+    return PostgreSQL() if connection.vendor == "postgresql" else SQLite()

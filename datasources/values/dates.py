@@ -1,0 +1,110 @@
+import re
+from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
+from typing import Any
+
+from datasources.values.base import AMBIGUOUS, EMPTY, Convention, Converter, Invalid, Reading
+from datasources.values.text import scalar_text
+
+_FAULT = "is not a date"
+# Not calendar.month_name, which follows the server's locale.
+MONTH_NAMES = "january february march april may june july august september october november december".split()
+MONTHS = {spelling: number for number, name in enumerate(MONTH_NAMES, 1) for spelling in (name, name[:3])} | {"sept": 9}
+WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6}"
+ZONE = r"(?:utc|gmt)?[+-]\d\d?(?::?\d\d)?|[a-z]{1,4}"
+_ZONE_HOURS = {
+    "z": 0, "ut": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2, "eet": 2, "eest": 3,
+    "est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7,
+}
+_TIME = (
+    r"(?:(?:t|,? +)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,]\d{1,9})?)?"
+    rf" ?(?P<half>am|pm)? ?(?P<zone>{ZONE})?)?"
+)
+_SHAPES = [
+    re.compile(shape + _TIME, re.ASCII).fullmatch
+    for shape in (
+        r"(?P<year>\d{4})(?P<mark>[-/.])(?P<month>\d\d?)(?P=mark)(?P<day>\d\d?)",
+        r"(?P<first>\d\d?)(?P<mark>[-/])(?P<other>\d\d?)(?P=mark)(?P<year>\d{4}|\d\d)",
+        r"(?P<day>\d\d?)\. ?(?P<month>\d\d?)\. ?(?P<year>\d{4}|\d\d)",
+        rf"(?:{WEEKDAY},? )?(?P<day>\d\d?)(?:st|nd|rd|th|\.)?[ -](?P<month>[a-z]{{3,9}})[.,]?[ -]"
+        r"(?P<year>\d{4}|\d\d)",
+        rf"(?:{WEEKDAY},? )?(?P<month>[a-z]{{3,9}})\.? (?P<day>\d\d?)(?:st|nd|rd|th)?,? (?P<year>\d{{4}})",
+    )
+]
+# What MySQL exports for "no date".
+_ZERO_DATE = re.compile(r"0000-00-00(?: 00:00:00)?").fullmatch
+_ORDER_NAMES = {"dmy": "day", "mdy": "month"}
+
+
+def zone_of(text: str) -> tzinfo:
+    if text in _ZONE_HOURS:
+        return timezone(timedelta(hours=_ZONE_HOURS[text])) if _ZONE_HOURS[text] else UTC
+    offset = re.fullmatch(r"(?:utc|gmt)?([+-])(\d\d?):?([0-5]\d)?", text)
+    if not offset:
+        raise ValueError(text)
+    span = timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0))
+    return timezone(-span if offset[1] == "-" else span)
+
+
+def clock_hour(hour: int, half: str | None) -> int:
+    if half and hour > 12:
+        raise ValueError(hour)
+    return hour % 12 + (12 if half == "pm" else 0) if half else hour
+
+
+def _either_order(year: int, first: int, other: int, written: str, convention: Convention) -> date:
+    if convention.fixed:
+        order = convention.assumed
+        day, month = (first, other) if order == "dmy" else (other, first)
+        if day <= 12 < month:
+            raise Invalid(f"is not a date with the {_ORDER_NAMES[order]} first, as the source's `date_order` says")
+        return date(year, month, day)
+    order = "dmy" if first > 12 else "mdy" if other > 12 else AMBIGUOUS
+    month_first = (convention.assumed if order == AMBIGUOUS else order) == "mdy"
+    result = date(year, first, other) if month_first else date(year, other, first)
+    if first != other:
+        convention.note(order, written)
+    return result
+
+
+def _from_parts(parts: dict[str, Any], written: str, convention: Convention) -> datetime:
+    if len(parts["year"]) == 2:
+        raise Invalid("has a two-digit year, which could be in either century")
+    year = int(parts["year"])
+    clock = time(
+        clock_hour(int(parts["hour"] or 0), parts["half"]),
+        int(parts["minute"] or 0),
+        int(parts["second"] or 0),
+        tzinfo=zone_of(parts["zone"]) if parts["zone"] else None,
+    )
+    if "first" in parts:
+        day = _either_order(year, int(parts["first"]), int(parts["other"]), written, convention)
+    else:
+        day = date(year, MONTHS.get(parts["month"]) or int(parts["month"]), int(parts["day"]))
+    return datetime.combine(day, clock)
+
+
+def to_moment(value: Any, convention: Convention) -> datetime:
+    """The date and time as written, with a zone only if the value has one."""
+    written = scalar_text(value, _FAULT)
+    text = " ".join(written[:100].lower().split())
+    try:
+        for shape in _SHAPES:
+            if match := shape(text):
+                return _from_parts(match.groupdict(), written, convention)
+        # The rarer spellings of ISO 8601, such as 20240131T0930.
+        if re.fullmatch(r"(?:19|20)\d\d(?:\d{4}|-\d\d-\d\d|-?w\d\d-?\d)(?:t.+)?", text):
+            return datetime.fromisoformat(text.upper())
+    except ValueError:
+        pass
+    raise Invalid(_FAULT)
+
+
+def is_zero_date(value: Any) -> bool:
+    return type(value) is str and bool(_ZERO_DATE(value))
+
+
+def date_converter(reading: Reading) -> Converter:
+    def to_date(value: Any) -> Any:
+        return EMPTY if is_zero_date(value) else to_moment(value, reading.convention).date().isoformat()
+
+    return to_date

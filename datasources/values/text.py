@@ -1,0 +1,90 @@
+import re
+import unicodedata
+from collections.abc import Sequence
+from datetime import date, time
+from decimal import Decimal
+from typing import Any
+
+import msgspec
+
+from datasources.values.base import Blank, CellFault, Invalid
+
+# No database stores NUL, and JSON can spell half of a surrogate pair.
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_ACCENTS = re.compile("[\u0300-\u036f]")
+
+
+def clean(text: str) -> str:
+    return unicodedata.normalize("NFC", _UNSTORABLE.sub("", text)).strip()
+
+
+def clean_value(value: Any) -> Any:
+    if type(value) is str:
+        return value.strip() if value.isascii() and "\0" not in value else clean(value)
+    if type(value) is list:
+        return [clean_value(item) for item in value]
+    if type(value) is dict:
+        return {clean(name): clean_value(item) for name, item in value.items()}
+    return value
+
+
+def clean_column(values: Sequence[Any]) -> list[Any]:
+    """`clean_value` for many. One look at the joined text usually shows that trimming is all there is to do."""
+    try:
+        joined = "".join(values)
+        joined.encode()
+    except (TypeError, UnicodeEncodeError):
+        return list(map(clean_value, values))
+    if "\0" in joined or not unicodedata.is_normalized("NFC", joined):
+        return list(map(clean, values))
+    return list(map(str.strip, values))
+
+
+def as_written(value: Any) -> str:
+    """Any value as a person would see it in the input."""
+    match value:
+        case str():
+            return value
+        case None | Blank():
+            return ""
+        case bool():
+            return "true" if value else "false"
+        case float():
+            return format(Decimal(repr(value)), "f")
+        case date() | time():
+            return value.isoformat()
+        case CellFault():
+            return value.text
+        case list() | dict():
+            return msgspec.json.encode(value).decode()
+    return str(value)
+
+
+def for_display(value: Any) -> str:
+    if type(value) is bool:
+        return "Yes" if value else "No"
+    if type(value) is list and not any(isinstance(item, list | dict) for item in value):
+        return ", ".join(map(as_written, value))
+    return as_written(value)
+
+
+def single(value: Any) -> Any:
+    """The one value in a list of one, or in an XML element that also has attributes."""
+    if type(value) is list and len(value) == 1:
+        value = value[0]
+    if type(value) is dict and value and ("#text" in value or all(name.startswith("@") for name in value)):
+        return value.get("#text", "")
+    return value
+
+
+def scalar_text(value: Any, fault: str) -> str:
+    if isinstance(value, list | dict):
+        raise Invalid(fault)
+    return as_written(value)
+
+
+def fold(text: str) -> str:
+    """For comparing and searching: without letter case and accents."""
+    if text.isascii():
+        return text.lower()
+    return _ACCENTS.sub("", unicodedata.normalize("NFKD", text.casefold()))

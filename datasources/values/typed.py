@@ -1,0 +1,18 @@
+"""One value that a person typed into a form."""
+
+from typing import Any
+
+from datasources.values import TYPES
+from datasources.values.base import AMBIGUOUS, EMPTY, Invalid, Reading
+from datasources.values.text import clean
+
+
+def typed_value(text: str, value_type: str) -> Any:
+    """The value to store, or None for an empty one. There is no column to settle what is ambiguous."""
+    if not (text := clean(text)):
+        return None
+    reading = Reading()
+    value = TYPES[value_type].converter(reading)(text)
+    if TYPES[value_type].convention == "date_order" and AMBIGUOUS in reading.convention.examples:
+        raise Invalid("could have the day or the month first: write it as 2024-01-31")
+    return None if value is EMPTY else value

@@ -1,0 +1,26 @@
+"""Types whose values are a few known words."""
+
+from typing import Any
+
+from datasources.values.base import Converter, Invalid
+from datasources.values.text import scalar_text
+
+# With the words that Czech, German and French spreadsheets write for a boolean cell.
+BOOLEANS = {
+    **dict.fromkeys(("true", "t", "yes", "y", "1", "1.0", "ano", "pravda", "ja", "wahr", "oui", "vrai"), True),
+    **dict.fromkeys(("false", "f", "no", "n", "0", "0.0", "ne", "nepravda", "nein", "falsch", "non", "faux"), False),
+}
+
+
+def one_of(words: dict[str, Any], fault: str) -> Converter:
+    def convert(value: Any) -> Any:
+        try:
+            return words[scalar_text(value, fault).casefold()]
+        except KeyError:
+            raise Invalid(fault) from None
+
+    return convert
+
+
+to_boolean = one_of(BOOLEANS, "is neither yes nor no")
+to_gender = one_of({"m": "m", "male": "m", "f": "f", "female": "f"}, "is not a gender (m, f, male or female)")

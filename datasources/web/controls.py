@@ -1,0 +1,31 @@
+"""The form field for each kind of setting."""
+
+from typing import Any
+
+from django import forms
+
+from datasources.setting import Setting
+
+
+def form_field(setting: Setting) -> forms.Field:
+    """It only carries the value. `Setting.clean` judges it."""
+    common: dict[str, Any] = {"label": setting.label, "help_text": setting.help, "required": False}
+    attributes = {"placeholder": setting.placeholder, "autocomplete": "off"}
+    if setting.kind == "boolean":
+        return forms.BooleanField(**common)
+    if setting.kind == "choice":
+        return forms.ChoiceField(choices=list(setting.choices.items()), **common)
+    if setting.kind in ("long_text", "headers"):
+        return forms.CharField(widget=forms.Textarea(attributes | {"rows": "2"}), **common)
+    if setting.secret:
+        # What it renders is the mask, or what the person has just typed.
+        return forms.CharField(
+            strip=False, widget=forms.PasswordInput({"autocomplete": "new-password"}, True), **common
+        )
+    return forms.CharField(strip=False, widget=forms.TextInput(attributes), **common)
+
+
+def form_value(setting: Setting, value: Any) -> Any:
+    if setting.kind == "headers":
+        return "\n".join(f"{name}: {text}" for name, text in value.items())
+    return "tab" if value == "\t" else value

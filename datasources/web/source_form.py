@@ -1,0 +1,132 @@
+"""The source form, which builds itself from the settings that its connector, format and target declare."""
+
+from collections.abc import Iterable
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from django import forms
+from django.http import QueryDict
+from django.utils import timezone
+
+from datasources.connectors import CONNECTORS, connector_name
+from datasources.errors import SettingsError
+from datasources.formats import FORMATS
+from datasources.models import Source
+from datasources.setting import Setting
+from datasources.sources import schedules
+from datasources.sources.declarations import READING_VALUES, declared
+from datasources.targets import TARGETS
+from datasources.web import schedule_form
+from datasources.web.controls import form_field, form_value
+from workspaces.timezones import zone_choices
+
+UPLOAD = "upload"
+
+
+class SourceForm(forms.Form):
+    def __init__(
+        self, source: Source, posted: QueryDict | None, given: dict[str, str], redrawing: bool = False
+    ) -> None:
+        """`given` presets a new source. A form that is `redrawing` shows no errors but those in its schedule."""
+        self.source, self.redrawing, self.declared = source, redrawing, declared()
+        values = {name: form_value(self.declared[name], value) for name, value in source.config.items()}
+        values["connector"] = connector_name(source.config["url"]) or (UPLOAD if source.pk else next(iter(CONNECTORS)))
+        values |= schedule_form.preset_of(source.config["schedule"]) | given
+        if posted is not None:
+            # A box that is not ticked is not posted. Other inputs that are not posted have only now been drawn.
+            values |= {name: False for name, one in self.declared.items() if one.kind == "boolean"} | posted.dict()
+        super().__init__(values if posted is not None else None, initial=values)
+        self.connector = CONNECTORS.get(values["connector"])
+        self.target = TARGETS.get(values["target"]) or source.target
+        self.connectors = [(name, one.label, one.help) for name, one in CONNECTORS.items()]
+        self.connectors.append((UPLOAD, "File upload", "A file from your computer, whenever you have a new one."))
+        self.targets = [(name, one.label, one.help) for name, one in TARGETS.items()]
+
+        formats = [FORMATS[values["format"]]] if values["format"] in FORMATS else FORMATS.values()
+        repeat_inputs = schedule_form.INPUTS.get(values["repeat"], ())
+        self.sections = {
+            "about": ["name", "description"],
+            "connector": ["url", *_names(self.connector.settings)] if self.connector else [],
+            "format": ["format"],
+            "reading": [*_names(setting for one in formats for setting in one.settings), *_names(READING_VALUES)],
+            "target": _names(self.target.settings),
+            "repeat": ["repeat"] if self.connector else [],
+            "schedule": list(repeat_inputs) if self.connector else [],
+            "switches": ["before_campaign", "paused"] if self.connector else [],
+        }
+        self._add_fields()
+
+    def _add_fields(self) -> None:
+        own = schedule_form.preset_fields() | {
+            "connector": forms.ChoiceField(choices=[choice[:2] for choice in self.connectors]),
+            "timezone": forms.ChoiceField(
+                label="Time zone",
+                required=False,
+                choices=[("", f"As the workspace ({self.source.workspace.timezone})"), *zone_choices()],
+            ),
+        }
+        for name in ("connector", "target", *(name for names in self.sections.values() for name in names)):
+            self.fields[name] = own.get(name) or form_field(self.declared[name])
+        self.fields["name"].required = not self.redrawing
+        if self.connector:
+            self.fields["url"].required = not self.redrawing
+            self.fields["url"].widget.attrs |= {"placeholder": self.connector.example, "inputmode": "url"}
+
+    def section(self, name: str, advanced: bool) -> list[forms.BoundField]:
+        names = self.sections[name]
+        return [self[one] for one in names if (one in self.declared and self.declared[one].advanced) == advanced]
+
+    @property
+    def parts(self) -> dict[str, dict[str, Any]]:
+        parts: dict[str, dict[str, Any]] = {}
+        for name in self.sections:
+            advanced = self.section(name, advanced=True)
+            in_use = any(
+                field.errors
+                or (field.value() or "")
+                != (form_value(self.declared[field.name], self.declared[field.name].default) or "")
+                for field in advanced
+            )
+            parts[name] = {"basic": self.section(name, advanced=False), "advanced": advanced, "in_use": in_use}
+        return parts
+
+    def changes(self) -> dict[str, Any]:
+        """Settings that the form does not show return to their defaults, but for those that an upload uses too."""
+        shown = {name: value for name, value in self.cleaned_data.items() if name in self.declared}
+        hidden = {name: None for name in self.declared if name not in ("timezone", "paused")}
+        return hidden | shown | {"schedule": schedule_form.cron_line(self.cleaned_data)}
+
+    def show_errors(self, error: SettingsError) -> None:
+        for name, message in error.messages.items():
+            self.add_error(name if name in self.fields else None, message)
+
+    def _current(self) -> dict[str, Any]:
+        if not self.is_bound:
+            return self.source.config
+        self.is_valid()
+        return self.source.config | self.cleaned_data | {"schedule": schedule_form.cron_line(self.cleaned_data)}
+
+    @property
+    def caution(self) -> str:
+        return self.connector.caution(self._current()) if self.connector else ""
+
+    @property
+    def schedule_summary(self) -> dict[str, Any]:
+        current = self._current()
+        if not current["schedule"] or not self.connector:
+            return {}
+        try:
+            line = schedules.check_schedule(current["schedule"])
+        except ValueError as error:
+            return {"error": "" if self.has_error("schedule") else str(error)}
+        zone = current["timezone"] or self.source.workspace.timezone
+        times = [time.astimezone(ZoneInfo(zone)) for time in schedules.next_times(line, zone, timezone.now(), 3)]
+        return {
+            "words": schedules.in_words(line),
+            "zone": zone,
+            "times": [f"{time:%a} {time.day} {time:%b, %H:%M}" for time in times],
+        }
+
+
+def _names(settings: Iterable[Setting]) -> list[str]:
+    return list(dict.fromkeys(setting.name for setting in settings))

@@ -1,0 +1,152 @@
+"""The pages that list, show, add and change sources."""
+
+from typing import Any
+
+from django.conf import settings
+from django.contrib import messages
+from django.db.models import F, OuterRef, Prefetch, Subquery
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
+
+from datasources.connectors.probe import probe
+from datasources.errors import SettingsError
+from datasources.inputs import latest_upload
+from datasources.jobs.starting import start, start_run
+from datasources.models import Analysis, Run, Source, Trigger
+from datasources.sources import saving
+from datasources.sources.declarations import declared, with_defaults
+from datasources.sources.secret_settings import reveal
+from datasources.web.charts import RECENT_RUNS, run_bars
+from datasources.web.controls import form_value
+from datasources.web.lookups import posted_upload, source_of
+from datasources.web.source_form import SourceForm
+from workspaces.errors import UserError
+from workspaces.models import Role, name_key
+from workspaces.paging import page_of, search_text, sorted_by_request
+from workspaces.scoping import Request, workspace_view
+
+_SHOWN_ELSEWHERE = {"name", "description", "url", "target", "into", "schedule", "timezone", "paused"}
+
+
+@workspace_view()
+def source_list(request: Request) -> HttpResponse:
+    everything = Source.objects.filter(workspace=request.workspace)
+    groups = {"active": everything.active(), "unused": everything.unused(), "all": everything}
+    group = request.GET["group"] if request.GET.get("group") in groups else "active"
+    runs = Run.objects.only("source_id", "status", "counts", "created_at")
+    sources = (
+        groups[group]
+        .filter(name_key__contains=name_key(search_text(request)))
+        .alias(status=Subquery(runs.filter(source=OuterRef("pk")).values("status")[:1]))
+        .select_related("workspace")
+        .prefetch_related(Prefetch("run_set", runs[:RECENT_RUNS], to_attr="recent_runs"))
+    )
+    columns = {"name": F("name_key"), "status": F("status"), "last": F("last_success_at"), "next": F("next_run_at")}
+    page = page_of(request, sorted_by_request(request, sources, columns))
+    context = {
+        "page": page,
+        "rows": [(source, run_bars(source.recent_runs)) for source in page],
+        "groups": {name: sources.count() for name, sources in groups.items()},
+        "group": group,
+        "is_busy": any(run.is_active for source in page for run in source.recent_runs),
+    }
+    return render(request, "datasources/source_list.html", context)
+
+
+def _other_settings(source: Source) -> list[tuple[str, Any]]:
+    return [
+        (setting.label, "Yes" if value is True else setting.choices.get(str(value)) or form_value(setting, value))
+        for name, setting in declared().items()
+        if name not in _SHOWN_ELSEWHERE and (value := source.settings.get(name)) is not None
+    ]
+
+
+@workspace_view()
+def source_page(request: Request, pk: int) -> HttpResponse:
+    source = source_of(request, pk)
+    page = page_of(request, source.run_set.all(), 20)
+    context = {
+        "source": source,
+        "other_settings": _other_settings(source),
+        "latest_upload": latest_upload(source),
+        "page": page,
+        "is_busy": any(run.is_active for run in page),
+    }
+    return render(request, "datasources/source.html", context)
+
+
+def _edited(request: Request, pk: int | None) -> Source:
+    return source_of(request, pk) if pk else Source(workspace=request.workspace)
+
+
+def _render_form(request: Request, form: SourceForm) -> HttpResponse:
+    context = {"form": form, "source": form.source, "outgoing_addresses": settings.OUTGOING_ADDRESSES}
+    return render(request, "datasources/source_form.html", context)
+
+
+@workspace_view(get=Role.EDITOR)
+def source_edit(request: Request, pk: int | None = None) -> HttpResponse:
+    source = _edited(request, pk)
+    if request.method != "POST":
+        given = {name: request.GET[name] for name in ("target", "into") if name in request.GET and not pk}
+        return _render_form(request, SourceForm(source, None, given))
+    form = SourceForm(source, request.POST, {}, redrawing=bool(request.htmx))
+    if form.redrawing or not form.is_valid():
+        return _render_form(request, form)
+    try:
+        cleared = saving.save_source(source, form.changes(), request.user.email)
+    except SettingsError as error:
+        form.show_errors(error)
+        return _render_form(request, form)
+    if cleared:
+        messages.warning(
+            request, "The address names another server, so the saved secrets were cleared. Enter them again."
+        )
+    if pk:
+        messages.success(request, "The settings are saved.")
+        return redirect(source)
+    if source.config["url"]:
+        start(Analysis, source, trigger=Trigger.HAND, actor=request.user.email)
+    return redirect("mapping", source.pk)
+
+
+@require_POST
+@workspace_view()
+def source_test(request: Request, pk: int | None = None) -> HttpResponse:
+    source = _edited(request, pk)
+    form = SourceForm(source, request.POST, {}, redrawing=True)
+    form.is_valid()
+    try:
+        draft = saving.draft(source, form.changes() | {"schedule": ""})
+        if not draft.settings.get("url"):
+            raise UserError("Enter an address first.")
+        context = {"text": probe(reveal(with_defaults(draft.settings), draft.secrets)), "tone": "success"}
+    except UserError as error:
+        text = " ".join(error.messages.values()) if isinstance(error, SettingsError) else str(error)
+        context = {"text": text, "tone": "error"}
+    return render(request, "components/notice.html", context)
+
+
+@require_POST
+@workspace_view()
+def source_run(request: Request, pk: int) -> HttpResponse:
+    source = source_of(request, pk)
+    return redirect(start_run(source, request.user.email, posted_upload(request, source)))
+
+
+@require_POST
+@workspace_view()
+def source_pause(request: Request, pk: int) -> HttpResponse:
+    source = source_of(request, pk)
+    saving.save_source(source, {"paused": "resume" not in request.POST}, request.user.email)
+    return redirect(source)
+
+
+@require_POST
+@workspace_view()
+def source_delete(request: Request, pk: int) -> HttpResponse:
+    source = source_of(request, pk)
+    saving.delete_source(source, request.user.email)
+    messages.success(request, f"“{source}” is deleted. What it imported stays.")
+    return redirect("sources")

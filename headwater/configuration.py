@@ -1,0 +1,98 @@
+"""The configuration file: fields and sources as TOML."""
+
+import os
+import tomllib
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import tomli_w
+
+from datasources.models import Source
+from datasources.sources.saving import definition_of, save_source, source_named, whole_definition
+from datasources.sources.secret_settings import secret_names
+from datasources.values.text import clean
+from recipients.fields import save_field
+from workspaces.errors import UserError
+from workspaces.locking import writing_to
+from workspaces.models import Workspace, name_key
+
+
+def _from_environment(value: Any) -> Any:
+    """A secret may be given as { env = "NAME" }."""
+    if not isinstance(value, dict):
+        return value
+    if set(value) != {"env"} or not isinstance(value["env"], str):
+        return {name: _from_environment(member) for name, member in value.items()}
+    if not os.environ.get(value["env"]):
+        raise UserError(f"The environment variable {value['env']} is not set.")
+    return os.environ[value["env"]]
+
+
+def _apply_field(workspace: Workspace, entry: dict[str, Any], actor: str) -> str:
+    if unknown := entry.keys() - {"name", "type"}:
+        raise UserError(f"{min(unknown)}: A field has no such setting.")
+    save_field(workspace, clean(entry["name"]), str(entry.get("type", "text")), actor)
+    return ""
+
+
+def _apply_source(workspace: Workspace, entry: dict[str, Any], actor: str) -> str:
+    entry = entry | {name: _from_environment(entry[name]) for name in ("url", *secret_names()) if name in entry}
+    source = source_named(workspace, entry["name"]) or Source(workspace=workspace)
+    cleared = save_source(source, whole_definition(entry), actor)
+    return "Its address now names another server, so its saved secrets were cleared." if cleared else ""
+
+
+_SECTIONS: dict[str, Callable[[Workspace, dict[str, Any], str], str]] = {"field": _apply_field, "source": _apply_source}
+
+
+def _entries(document: dict[str, Any], section: str) -> Iterator[dict[str, Any]]:
+    entries, seen = document.get(section, []), set()
+    if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
+        raise UserError(f"Start each {section} with [[{section}]], in double brackets.")
+    for number, entry in enumerate(entries, 1):
+        if not isinstance(entry.get("name"), str) or not clean(entry["name"]):
+            raise UserError(f"{section.capitalize()} number {number} has no name.")
+        if name_key(entry["name"]) in seen:
+            raise UserError(f"{section.capitalize()} “{entry['name']}” is defined twice.")
+        seen.add(name_key(entry["name"]))
+        yield entry
+
+
+def apply_configuration(workspace: Workspace, text: str, actor: str) -> list[dict[str, str]]:
+    """All or nothing. Returns the kind and name of each entry, with anything to note about it."""
+    try:
+        document = tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise UserError(f"The file is not valid TOML: {error}.") from None
+    if unknown := document.keys() - _SECTIONS.keys():
+        raise UserError(
+            f"“{min(unknown)}” is not known. The file can hold {' and '.join(f'[[{s}]]' for s in _SECTIONS)}."
+        )
+    applied = []
+    with writing_to(workspace):
+        for section, apply_entry in _SECTIONS.items():
+            for entry in _entries(document, section):
+                try:
+                    applied.append(
+                        {"kind": section, "name": entry["name"], "note": apply_entry(workspace, entry, actor)}
+                    )
+                except UserError as error:
+                    raise UserError(f"{section.capitalize()} “{entry['name']}”: {error}") from None
+    return applied
+
+
+def configuration_of(workspace: Workspace) -> dict[str, list[dict[str, Any]]]:
+    return {
+        "field": [{"name": field.name, "type": field.type} for field in workspace.fields.all()],
+        "source": [definition_of(source) for source in workspace.sources.order_by("name_key")],
+    }
+
+
+def as_toml(configuration: dict[str, list[dict[str, Any]]]) -> str:
+    """With a [[section]] for every entry, where the library would put short ones on one line."""
+    parts = []
+    for section, entries in configuration.items():
+        for entry in entries:
+            table = tomli_w.dumps({section: entry}, multiline_strings=True)
+            parts.append(table.replace(f"[{section}]", f"[[{section}]]", 1))
+    return "\n".join(parts)

@@ -1,0 +1,37 @@
+"""The sample workspace. Its files go through the same pipeline as anyone's."""
+
+from pathlib import Path
+
+from django.core.files import File
+
+from datasources.inputs import store_upload
+from datasources.jobs.starting import perform_now
+from datasources.models import Analysis, Run, Trigger
+from headwater.configuration import apply_configuration
+from workspaces.accounts import workspace_named
+from workspaces.models import Workspace
+
+_FOLDER = Path(__file__).parent
+_ACTOR = "sample data"
+_IMPORTS = (
+    ("CRM customers", "customers-monday.csv"),
+    ("Newsletter sign-ups", "sign-ups.json"),
+    ("Loyalty club", "loyalty-club.xml"),
+    ("Bounces and complaints", "bounces.csv"),
+    ("CRM customers", "customers-tuesday.csv"),
+)
+
+
+def create_demo() -> Workspace:
+    """Only once: what someone has changed or deleted since stays that way."""
+    workspace = workspace_named("Sample shop")
+    if workspace.activities.exists():
+        return workspace
+    apply_configuration(workspace, (_FOLDER / "sources.toml").read_text(encoding="utf-8"), _ACTOR)
+    for name, file_name in _IMPORTS:
+        source = workspace.sources.get(name=name)
+        with (_FOLDER / file_name).open("rb") as stream:
+            upload = store_upload(source, File(stream))
+        for job in (Analysis, Run):
+            perform_now(job, source, upload, trigger=Trigger.COMMAND, actor=_ACTOR)
+    return workspace

@@ -1,0 +1,96 @@
+"""Reads the installation's environment variables, and names the one that is wrong."""
+
+import os
+import secrets
+from collections.abc import Callable
+from ipaddress import IPv4Network, IPv6Network, ip_network
+from pathlib import Path
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+
+import environ
+import platformdirs
+from django.core.exceptions import ImproperlyConfigured
+from filelock import FileLock
+
+T = TypeVar("T")
+
+
+def _read(name: str, parse: Callable[[str], T], default: T, expected: str) -> T:
+    text = os.environ.get(name, "").strip()
+    try:
+        return parse(text) if text else default
+    except ValueError:
+        raise ImproperlyConfigured(f"{name} must be {expected}.") from None
+
+
+def positive_number(name: str, default: float) -> float:
+    def parse(text: str) -> float:
+        if not 0 < float(text) < float("inf"):
+            raise ValueError
+        return float(text)
+
+    return _read(name, parse, default, "a number above zero")
+
+
+def networks(name: str) -> list[IPv4Network | IPv6Network]:
+    def parse(text: str) -> list[IPv4Network | IPv6Network]:
+        return [ip_network(part.strip(), strict=False) for part in text.split(",") if part.strip()]
+
+    return _read(name, parse, [], "networks separated by commas, such as 10.0.0.0/8,192.168.1.5/32")
+
+
+def base_url() -> str:
+    def parse(text: str) -> str:
+        url = urlsplit(text)
+        if url.scheme not in ("http", "https") or not url.hostname or url.path.strip("/"):
+            raise ValueError
+        return f"{url.scheme}://{url.netloc}"
+
+    return _read("HEADWATER_BASE_URL", parse, "", "an address without a path, such as https://headwater.example.com")
+
+
+def data_folder() -> Path:
+    folder = Path(os.environ.get("HEADWATER_DATA_DIR") or platformdirs.user_data_dir("headwater")).expanduser()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        if folder.stat().st_mode & 0o077:
+            folder.chmod(0o700)
+        for name in ("jobs", "queue", "spool", "uploads"):
+            (folder / name).mkdir(mode=0o700, exist_ok=True)
+    except OSError as error:
+        raise ImproperlyConfigured(f"HEADWATER_DATA_DIR: {folder} cannot be used ({error.strerror}).") from None
+    return folder.resolve()
+
+
+def secret_key(folder: Path) -> str:
+    if key := os.environ.get("HEADWATER_SECRET_KEY"):
+        return key
+    file = folder / "secret-key"
+    if not file.exists():
+        with FileLock(folder / "secret-key.lock"):
+            if not file.exists():
+                draft = folder / "secret-key.new"
+                draft.touch(mode=0o600)
+                draft.write_text(secrets.token_urlsafe(50))
+                draft.rename(file)
+    return file.read_text().strip()
+
+
+def database(folder: Path) -> dict[str, Any]:
+    def parse(text: str) -> dict[str, Any]:
+        if urlsplit(text).scheme not in ("postgres", "postgresql"):
+            raise ValueError
+        return dict(environ.Env.db_url_config(text))
+
+    embedded = {
+        "ENGINE": "django.db.backends.sqlite3",
+        "NAME": str(folder / "headwater.sqlite3"),
+        "OPTIONS": {
+            "transaction_mode": "IMMEDIATE",
+            # A writer queues behind a merge, however large.
+            "timeout": 3600,
+            "init_command": "PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 67108864",
+        },
+    }
+    return _read("DATABASE_URL", parse, embedded, "a postgresql:// address, or unset for the embedded database")

@@ -1,0 +1,40 @@
+from argparse import ArgumentParser
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from django.core.management import CommandError
+
+from recipients.exports import export_opt_outs, export_recipients
+from recipients.lists import list_named, members_of
+from workspaces.commands import WorkspaceCommand
+from workspaces.errors import UserError
+from workspaces.models import Workspace
+
+
+def _export_list(workspace: Workspace, name: str, as_csv: bool) -> Iterator[str]:
+    if found := list_named(workspace, name):
+        return export_recipients(workspace, members_of(found), as_csv)
+    raise UserError(f"The workspace “{workspace}” has no list named “{name}”.")
+
+
+_NAMED: dict[str, Callable[[Workspace, str, bool], Iterator[str]]] = {"list": _export_list}
+_WHOLE: dict[str, Callable[[Workspace, bool], Iterator[str]]] = {"unsubscribes": export_opt_outs}
+
+
+class Command(WorkspaceCommand):
+    help = "Print a list or the unsubscribes."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        super().add_arguments(parser)
+        parser.add_argument("what", choices=[*_NAMED, *_WHOLE])
+        parser.add_argument("name", metavar="NAME", nargs="?")
+        parser.add_argument("--format", choices=["jsonl", "csv"], default="jsonl")
+
+    def run(self, workspace: Workspace, options: dict[str, Any]) -> None:
+        what, name, as_csv = options["what"], options["name"], options["format"] == "csv"
+        if (what in _NAMED) != (name is not None):
+            raise CommandError(f"Write: export {what}{' NAME' if what in _NAMED else ''}", returncode=2)
+        if as_csv and self.as_json:
+            raise CommandError("--json and --format csv contradict each other.", returncode=2)
+        for text in _NAMED[what](workspace, name, as_csv) if what in _NAMED else _WHOLE[what](workspace, as_csv):
+            self.stdout.write(text, ending="")

@@ -1,0 +1,59 @@
+import re
+import tomllib
+from argparse import ArgumentParser, ArgumentTypeError
+from contextlib import suppress
+from typing import Any
+
+from datasources.management.base import JobCommand, opened
+from datasources.models import Run
+from datasources.sources.declarations import declared
+from datasources.sources.quick import quick_source
+from workspaces.commands import ACTOR
+from workspaces.errors import UserError
+from workspaces.models import Workspace
+
+
+def _assignment(text: str) -> tuple[str, Any]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise ArgumentTypeError("write it as KEY=VALUE")
+    # Tables and arrays are written as in the configuration file.
+    if value.startswith(("{", "[")) and (name not in declared() or declared()[name].kind != "verbatim"):
+        with suppress(tomllib.TOMLDecodeError):
+            return name, tomllib.loads(f"value = {value}")["value"]
+    return name, value
+
+
+class Command(JobCommand):
+    help = "Import a file or URL, working out its format and mapping."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        super().add_arguments(parser)
+        parser.add_argument("input", metavar="FILE_OR_URL")
+        target = parser.add_mutually_exclusive_group(required=True)
+        target.add_argument("--list", metavar="NAME", help="add and update this list's recipients")
+        target.add_argument("--unsubscribes", action="store_true", help="opt every address out")
+        parser.add_argument(
+            "--set",
+            metavar="KEY=VALUE",
+            type=_assignment,
+            action="append",
+            default=[],
+            help="a source setting, for this and later loads",
+        )
+
+    def run(self, workspace: Workspace, options: dict[str, Any]) -> None:
+        changes = dict(options["set"])
+        if fixed := changes.keys() & {"name", "url", "target", "into"}:
+            raise UserError(f"{min(fixed)} follows from the command's arguments, and cannot be given with --set.")
+        target, into = ("unsubscribes", "") if options["unsubscribes"] else ("list", options["list"].strip())
+        if not into and target != "unsubscribes":
+            raise UserError(f"Give the {target} a name.")
+        path = options["input"]
+        if re.match(r"[a-z][a-z0-9+]+://", path, re.IGNORECASE):
+            changes["url"], path = path, None
+        else:
+            # A mistyped name must not leave a source behind.
+            opened(path).close()
+        source = quick_source(workspace, target, into, changes, ACTOR)
+        self.report(self.do_job(Run, source, path, may_save_mapping=False))

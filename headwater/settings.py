@@ -1,0 +1,159 @@
+import os
+from datetime import timedelta
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from csp.constants import NONE, SELF
+
+from headwater import environment
+
+PACKAGE = Path(__file__).resolve().parent
+
+# The installation: docs/deployment.md describes each variable.
+DATA_DIR = environment.data_folder()
+SECRET_KEY = environment.secret_key(DATA_DIR)
+DATABASES = {"default": environment.database(DATA_DIR)}
+BASE_URL = environment.base_url()
+ALLOW_NETWORKS = environment.networks("HEADWATER_ALLOW_NETWORKS")
+OUTGOING_ADDRESSES = os.environ.get("HEADWATER_OUTGOING_ADDRESSES", "")
+FETCH_TIMEOUT = environment.positive_number("HEADWATER_FETCH_TIMEOUT", 60)
+FETCH_DEADLINE = environment.positive_number("HEADWATER_FETCH_DEADLINE", 1800)
+MAX_INPUT_MB = environment.positive_number("HEADWATER_MAX_INPUT_MB", 10_000)
+MAX_XLSX_MB = environment.positive_number("HEADWATER_MAX_XLSX_MB", 200)
+MAX_RECORD_MB = environment.positive_number("HEADWATER_MAX_RECORD_MB", 5)
+MAX_COLUMNS = int(environment.positive_number("HEADWATER_MAX_COLUMNS", 1000))
+MAX_NESTING = int(environment.positive_number("HEADWATER_MAX_NESTING", 64))
+IMPORT_PROCESSES = max(1, int(environment.positive_number("HEADWATER_IMPORT_PROCESSES", 2)))
+
+INSTALLED_APPS = [
+    "headwater",
+    "recipients",
+    "datasources",
+    "workspaces",
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "axes",
+    "django_htmx",
+    "lucide",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "csp.middleware.CSPMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+    "axes.middleware.AxesMiddleware",
+]
+ROOT_URLCONF = "headwater.urls"
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+TIME_ZONE = "UTC"
+USE_I18N = False
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        # A checkout keeps templates beside the package, and a wheel inside it.
+        "DIRS": [PACKAGE / "templates" if (PACKAGE / "templates").is_dir() else PACKAGE.parent / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "builtins": [
+                "django.contrib.humanize.templatetags.humanize",
+                "workspaces.templatetags.interface",
+            ],
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ],
+        },
+    }
+]
+
+STATIC_URL = "/static/"
+WHITENOISE_USE_FINDERS = True
+MEDIA_ROOT = DATA_DIR / "uploads"
+FILE_UPLOAD_TEMP_DIR = DATA_DIR / "spool"
+FILE_UPLOAD_PERMISSIONS = 0o600
+# The mapping screen posts a handful of inputs for each column.
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 25 * MAX_COLUMNS
+
+AUTH_USER_MODEL = "workspaces.User"
+AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 10}},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+LOGIN_URL = LOGOUT_REDIRECT_URL = "login"
+LOGIN_REDIRECT_URL = "home"
+AXES_FAILURE_LIMIT = 10
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_USERNAME_FORM_FIELD = "username"
+AXES_USERNAME_CALLABLE = "workspaces.accounts.attempted_address"
+AXES_LOCKOUT_TEMPLATE = "workspaces/locked_out.html"
+AXES_RESET_ON_SUCCESS = True
+# Page views never write to the database, so that they answer while a merge holds SQLite's lock.
+MESSAGE_STORAGE = "django.contrib.messages.storage.cookie.CookieStorage"
+
+# `serve` passes its --host on in HEADWATER_LISTEN_HOST.
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *os.environ.get("HEADWATER_LISTEN_HOST", "").split()]
+if BASE_URL:
+    ALLOWED_HOSTS.append(urlsplit(BASE_URL).hostname or "")
+    CSRF_TRUSTED_ORIGINS = [BASE_URL]
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = BASE_URL.startswith("https:")
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        "default-src": [SELF],
+        "base-uri": [NONE],
+        "form-action": [SELF],
+        "frame-ancestors": [NONE],
+        "object-src": [NONE],
+    }
+}
+
+TICK_SECONDS = 10
+if redis_url := os.environ.get("REDIS_URL"):
+    CELERY_BROKER_URL = redis_url
+    CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, object] = {"socket_connect_timeout": 3, "socket_timeout": 10}
+else:
+    CELERY_BROKER_URL = "filesystem://localhost"
+    CELERY_BROKER_TRANSPORT = "headwater.file_queue:Transport"
+    CELERY_BROKER_TRANSPORT_OPTIONS = {
+        "data_folder_in": str(DATA_DIR / "queue"),
+        "data_folder_out": str(DATA_DIR / "queue"),
+        "control_folder": str(DATA_DIR / "queue" / "control"),
+        "polling_interval": 0.2,
+    }
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
+CELERY_TASK_DEFAULT_QUEUE = "imports"
+CELERY_TASK_IGNORE_RESULT = True
+CELERY_WORKER_PREFETCH_MULTIPLIER = 1
+CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
+CELERY_WORKER_HIJACK_ROOT_LOGGER = False
+CELERY_BEAT_SCHEDULE = {
+    "tick": {"task": "headwater.tick", "schedule": TICK_SECONDS, "options": {"queue": "tick", "expires": 60}}
+}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    # Not lower for libraries: httpx logs whole URLs, query strings included.
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "django": {"level": "ERROR"},
+        "axes": {"level": "ERROR"},
+        "datasources.tasks": {"level": "INFO"},
+    },
+}

@@ -1,0 +1,75 @@
+"""Conditions on a recipient's fields, by which a list is narrowed."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import Q, QuerySet
+
+from datasources.mapping.fields import Fields
+from datasources.staging.columns import JsonMember
+from datasources.values.base import Invalid
+from datasources.values.typed import typed_value
+from recipients.models import Recipient
+from workspaces.errors import UserError
+
+TESTS = {
+    "eq": "is",
+    "ne": "is not",
+    "contains": "contains",
+    "lt": "is less or earlier than",
+    "gt": "is more or later than",
+    "set": "has a value",
+    "unset": "has no value",
+}
+
+
+@dataclass(frozen=True)
+class Condition:
+    field: str
+    test: str
+    value: str = ""
+
+
+def _wanted(condition: Condition, value_type: str) -> Any:
+    try:
+        value = typed_value(condition.value, value_type)
+    except Invalid as fault:
+        raise UserError(f"“{condition.value}” {fault}.") from None
+    if value is None:
+        raise UserError(f"Give a value to compare {condition.field} with.")
+    return value
+
+
+def _holds(name: str, condition: Condition, value_type: str) -> Q:
+    test = condition.test
+    if test in ("set", "unset"):
+        return Q(**{f"{name}__isnull": test == "unset"})
+    if value_type == "list":
+        # A whole item, whether it is text or a number.
+        item = re.escape(_wanted(condition, "text").replace("\\", "\\\\").replace('"', '\\"'))
+        match = Q(**{f"{name}__iregex": f'[\\[,] ?"?{item}"?[],]'})
+    elif test == "contains" or value_type == "json":
+        match = Q(**{f"{name}__iregex": re.escape(_wanted(condition, "text"))})
+    elif test in ("lt", "gt"):
+        match = Q(**{f"{name}__{test}": _wanted(condition, value_type)})
+    elif value_type == "text":
+        match = Q(**{f"{name}__iregex": f"^{re.escape(_wanted(condition, 'text'))}$"})
+    else:
+        match = Q(**{name: _wanted(condition, value_type)})
+    return ~match | Q(**{f"{name}__isnull": True}) if test == "ne" else match
+
+
+def narrowed(recipients: QuerySet[Recipient], conditions: list[Condition], fields: Fields) -> QuerySet[Recipient]:
+    for number, condition in enumerate(conditions):
+        if condition.field not in fields or condition.test not in TESTS:
+            raise UserError(f"There is no such field or condition: {condition.field} {condition.test}.")
+        value_type = fields[condition.field].type
+        if condition.test in ("lt", "gt") and value_type in ("list", "json", "boolean"):
+            raise UserError(f"The values of {condition.field} have no order.")
+        if condition.test == "contains" and value_type in ("integer", "number", "boolean"):
+            raise UserError(f"{condition.field} is not text, so use “is”.")
+        name = f"condition_{number}"
+        member = JsonMember("fields", condition.field, value_type)
+        recipients = recipients.alias(**{name: member}).filter(_holds(name, condition, value_type))
+    return recipients

@@ -1,0 +1,64 @@
+"""What other systems call the standard fields, in English, Czech, German and French. Spelled as `bare` gives them."""
+
+import re
+
+_SYNONYMS = {
+    "full_name": "name fullname contactname customername displayname celejmeno jmenoaprijmeni jmenoprijmeni "
+    "vollstandigername vorundnachname nomcomplet",
+    "first_name": "fname first givenname forename jmeno krestnijmeno krestni vorname prenom",
+    "last_name": "lname last surname familyname prijmeni nachname familienname zuname nom nomdefamille",
+    "client_id": "customerid customernumber customerno clientnumber externalid idzakaznika cislozakaznika "
+    "kundennummer kundennr kundenid numeroclient idclient",
+    "prefix": "salutation nameprefix honorific titul anrede civilite",
+    "vocative": "osloveni vokativ",
+    "nick_name": "nick prezdivka spitzname surnom",
+    "company": "companyname organization organisation organizationname firma spolecnost unternehmen societe entreprise",
+    "mobile": "mobilephone mobilenumber mobilephonenumber cell cellphone mobil mobilnitelefon handy handynummer "
+    "mobiltelefon portable telephoneportable",
+    "phone": "phonenumber telephone tel telefon telefonnicislo telefonnummer numerodetelephone",
+    "fax": "faxnumber telefax telecopie",
+    "street": "streetaddress address address1 addressline1 ulice adresa strasse adresse rue",
+    "city": "town mesto obec stadt ort wohnort ville",
+    "zip": "zipcode postcode postalcode psc plz postleitzahl codepostal",
+    "state": "province region county kraj bundesland",
+    "country": "countryname zeme stat land pays",
+    "language": "lang locale jazyk sprache langue",
+    "gender": "sex pohlavi geschlecht sexe genre",
+    "birthdate": "dateofbirth birthday dob born datumnarozeni narozeniny geburtsdatum geburtstag datedenaissance",
+    "reg_date": "registrationdate registered registeredat signupdate datumregistrace registrierungsdatum "
+    "datedinscription",
+    "first_sale": "firstpurchase firstpurchasedate firstorderdate prvninakup ersterkauf premierachat",
+    "last_sale": "lastpurchase lastpurchasedate lastorderdate posledninakup letzterkauf dernierachat",
+    "last_active": "lastactivity lastseen posledniaktivita letzteaktivitat derniereactivite",
+    "bonus_points": "loyaltypoints bonusovebody bonuspunkte pointsdefidelite",
+}
+SYNONYMS = {synonym: field for field, synonyms in _SYNONYMS.items() for synonym in synonyms.split()}
+
+# Objects that group a person's own values, unlike `company` or `owner`.
+WRAPPERS = frozenset(
+    "address adresa adresse attributes contact customer data details fields mergefields name person personal "
+    "profile properties recipient subscriber user".split()
+)
+EMAIL = re.compile(
+    r"(?:primary|main|contact|customer|user|subscriber|recipient|member|work|billing|kontaktni)?"
+    r"(?:e?mail(?:address|addr|adresse|adresa|ovaadresa|id)?1?(?:value)?|courriel|adresse(?:e?mail|electronique))"
+)
+# A column of addresses under such a name is about someone else.
+SOMEONE_ELSE = re.compile(
+    r"owner|manager|reply|referr|sender|assign|agent|(?:created|modified|updated|exported)by|^from"
+)
+OPT_OUT = re.compile(
+    r"(?:is|has)?(?:e?mail|marketing|newsletter|global)?"
+    r"(?:unsub(?:scribed?)?|opt(?:ed)?out|black?list(?:ed)?|blocklist(?:ed)?|clean(?=time)|cleaned|suppressed|complained"
+    r"|(?:hard)?bounced|donot(?:e?mail|contact)|odhlasen[aoyi]?|abgemeldet|desinscrite?|desabonnee?)"
+    r"(?:(?:of|from)(?:all)?e?mails?|e?mails?)?(?:at|on|am|time|date|timestamp|flag)?"
+    r"|(?:date|time)(?:unsubscribed|optedout)|datumodhlaseni|abmeldedatum|datededesinscription"
+)
+CONSENT = re.compile(
+    r"(?:is)?(?:subscribed|accepts(?:email)?marketing)|(?:e?mail|marketing|newsletter|emailmarketing)(?:consent|optin)"
+    r"|consent|optin|optedin|souhlas|einwilligung|consentement"
+)
+# These speak of consent only if their values are yes and no.
+PERHAPS_CONSENT = re.compile(r"newsletter|marketing|subscribe|subscriber|mailable|e?mailable")
+STATUS = re.compile(r"(?:e?mail|subscri[a-z]+|member|contact|marketing|emailmarketing)?(?:status|statut|stav)")
+OTHER_CHANNEL = re.compile(r"sms|whatsapp|push|phone|mobile")

@@ -1,0 +1,108 @@
+"""Lists, and what people do to their members by hand."""
+
+from typing import Any
+
+from django.db.models import Exists, OuterRef, QuerySet
+from django.utils import timezone
+
+from datasources.models import Source
+from datasources.staging.rules import same
+from recipients.fields import stored_fields
+from recipients.importing.ownership import disown_by_hand
+from recipients.models import Membership, OptOut, Recipient, RecipientList
+from recipients.opt_outs import carry_over
+from recipients.search import search_text
+from workspaces.errors import UserError
+from workspaces.locking import writing_to
+from workspaces.models import Activity, Workspace, name_key
+
+
+def list_named(workspace: Workspace, name: str) -> RecipientList | None:
+    return workspace.lists.filter(name_key=name_key(name)).first()
+
+
+def sources_of(recipient_list: RecipientList) -> list[Source]:
+    return [
+        source
+        for source in recipient_list.workspace.sources.order_by("name_key")
+        if source.settings.get("target", "list") == "list"
+        and name_key(source.settings.get("into", source.name)) == recipient_list.name_key
+    ]
+
+
+def create_list(workspace: Workspace, name: str) -> RecipientList:
+    with writing_to(workspace):
+        if list_named(workspace, name):
+            raise UserError("Another list has this name.")
+        return RecipientList.objects.create(workspace=workspace, name=name)
+
+
+def delete_list(recipient_list: RecipientList, actor: str) -> None:
+    """Its members stay recipients."""
+    workspace = recipient_list.workspace
+    with writing_to(workspace):
+        Activity.objects.create(workspace=workspace, actor=actor, text=f"Deleted the list “{recipient_list}”.")
+        recipient_list.delete()
+
+
+def with_opt_out(recipients: QuerySet[Recipient]) -> QuerySet[Any]:
+    opt_outs = OptOut.objects.filter(workspace=OuterRef("workspace"), email=OuterRef("email"))
+    return recipients.annotate(unsubscribed=Exists(opt_outs))
+
+
+def members_of(recipient_list: RecipientList) -> QuerySet[Recipient]:
+    memberships = Membership.objects.filter(list=recipient_list, recipient=OuterRef("pk"))
+    return recipient_list.workspace.recipients.filter(Exists(memberships))
+
+
+def lists_of(recipient: Recipient) -> QuerySet[RecipientList]:
+    return recipient.workspace.lists.filter(Exists(Membership.objects.filter(list=OuterRef("pk"), recipient=recipient)))
+
+
+def _write(recipient: Recipient, values: dict[str, Any]) -> None:
+    """None clears a field."""
+    known = stored_fields(recipient.workspace)
+    changed = [name for name, value in values.items() if name in known and not same(recipient.fields.get(name), value)]
+    if changed:
+        fields = recipient.fields | {name: values[name] for name in changed}
+        recipient.fields = {name: value for name, value in fields.items() if value is not None}
+        recipient.search, recipient.updated_at = search_text(recipient.fields), timezone.now()
+        recipient.save()
+        disown_by_hand(recipient, changed)
+
+
+def add_member(recipient_list: RecipientList, email: str, values: dict[str, Any]) -> Recipient:
+    workspace = recipient_list.workspace
+    with writing_to(workspace):
+        if not RecipientList.objects.filter(pk=recipient_list.pk).exists():
+            raise UserError("The list has been deleted.")
+        recipient, _ = Recipient.objects.get_or_create(workspace=workspace, email=email)
+        _write(recipient, {name: value for name, value in values.items() if value is not None})
+        Membership.objects.update_or_create(list=recipient_list, recipient=recipient, defaults={"added_by_run": None})
+    return recipient
+
+
+def edit_recipient(recipient: Recipient, email: str, values: dict[str, Any]) -> None:
+    workspace = recipient.workspace
+    with writing_to(workspace):
+        current = workspace.recipients.filter(pk=recipient.pk).first()
+        if current is None:
+            raise UserError("The recipient has been deleted.")
+        if email != current.email:
+            if workspace.recipients.filter(email=email).exists():
+                raise UserError("Another recipient has this address.")
+            carry_over(workspace, current.email, email)
+            current.email, current.updated_at = email, timezone.now()
+            current.save()
+        _write(current, values)
+
+
+def remove_member(recipient_list: RecipientList, recipient: Recipient) -> None:
+    with writing_to(recipient.workspace):
+        Membership.objects.filter(list=recipient_list, recipient=recipient).delete()
+
+
+def delete_recipient(recipient: Recipient) -> None:
+    """An opt-out stays."""
+    with writing_to(recipient.workspace):
+        recipient.delete()

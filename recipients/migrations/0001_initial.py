@@ -1,0 +1,187 @@
+import django.db.models.deletion
+import django.utils.timezone
+from django.db import migrations, models
+
+import datasources.staging.columns
+
+
+class Migration(migrations.Migration):
+    initial = True
+
+    dependencies = [
+        ("datasources", "0001_initial"),
+    ]
+
+    operations = [
+        migrations.CreateModel(
+            name="Field",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.CharField(max_length=200)),
+                ("name_key", models.TextField(editable=False)),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="fields", to="workspaces.workspace"
+                    ),
+                ),
+                (
+                    "type",
+                    models.CharField(
+                        choices=[
+                            ("text", "Text"),
+                            ("email", "Email address"),
+                            ("integer", "Whole number"),
+                            ("number", "Number"),
+                            ("boolean", "Yes or no"),
+                            ("date", "Date"),
+                            ("gender", "Gender"),
+                            ("list", "List"),
+                            ("json", "JSON"),
+                        ],
+                        max_length=16,
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["name_key"],
+                "constraints": [models.UniqueConstraint(fields=("workspace", "name_key"), name="field_name")],
+            },
+        ),
+        migrations.CreateModel(
+            name="Recipient",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="recipients",
+                        to="workspaces.workspace",
+                    ),
+                ),
+                ("email", datasources.staging.columns.KeyField()),
+                ("fields", models.JSONField(default=dict, encoder=datasources.staging.columns.CompactEncoder)),
+                ("search", models.TextField(default="")),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("updated_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("created_by_run", models.BigIntegerField(null=True)),
+            ],
+            options={
+                "constraints": [models.UniqueConstraint(fields=("workspace", "email"), name="recipient_email")],
+            },
+        ),
+        migrations.CreateModel(
+            name="RecipientList",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.CharField(max_length=200)),
+                ("name_key", models.TextField(editable=False)),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="lists", to="workspaces.workspace"
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+            ],
+            options={
+                "verbose_name": "list",
+                "ordering": ["name_key"],
+                "constraints": [models.UniqueConstraint(fields=("workspace", "name_key"), name="list_name")],
+            },
+        ),
+        migrations.CreateModel(
+            name="Membership",
+            fields=[
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "list_id", "recipient_id", blank=True, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                (
+                    "list",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="memberships",
+                        to="recipients.recipientlist",
+                    ),
+                ),
+                (
+                    "recipient",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="memberships",
+                        to="recipients.recipient",
+                    ),
+                ),
+                ("added_by_run", models.BigIntegerField(null=True)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Supply",
+            fields=[
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "source_id", "recipient_id", blank=True, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                (
+                    "source",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="supplies",
+                        to="datasources.source",
+                    ),
+                ),
+                (
+                    "recipient",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="supplies",
+                        to="recipients.recipient",
+                    ),
+                ),
+                ("marks", models.TextField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="OptOut",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="opt_outs",
+                        to="workspaces.workspace",
+                    ),
+                ),
+                ("email", datasources.staging.columns.KeyField()),
+                ("origin", datasources.staging.columns.KeyField()),
+                ("origin_name", models.TextField()),
+                ("run_id", models.BigIntegerField(null=True)),
+                ("time", models.DateTimeField(default=django.utils.timezone.now)),
+            ],
+            options={
+                "verbose_name": "opt-out",
+                "constraints": [
+                    models.UniqueConstraint(fields=("workspace", "email", "origin"), name="opt_out_origin")
+                ],
+            },
+        ),
+    ]

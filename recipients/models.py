@@ -1,0 +1,111 @@
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+
+from datasources.models import Source
+from datasources.staging.columns import CompactEncoder, KeyField
+from datasources.values import FIELD_TYPES
+from workspaces.models import Named, Workspace
+
+# The tables with a row per recipient have no foreign-key constraints or extra indexes, which would nearly double
+# the time of a first load. Every writer holds `writing_to`, and tests/guarantees checks that none leaves orphans.
+
+
+class Field(Named):
+    """A custom field. The standard ones are in `standard_fields`."""
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="fields")
+    type = models.CharField(max_length=16, choices=list(FIELD_TYPES.items()))
+
+    class Meta:
+        ordering = ["name_key"]
+        constraints = [models.UniqueConstraint(fields=["workspace", "name_key"], name="field_name")]
+
+
+class Recipient(models.Model):
+    workspace = models.ForeignKey(
+        Workspace, models.CASCADE, related_name="recipients", db_constraint=False, db_index=False
+    )
+    email = KeyField()
+    fields = models.JSONField(default=dict, encoder=CompactEncoder)
+    # Names and the like, folded: SQLite cannot compare other than ASCII letters without their case.
+    search = models.TextField(default="")
+    created_at = models.DateTimeField(default=timezone.now)
+    updated_at = models.DateTimeField(default=timezone.now)
+    created_by_run = models.BigIntegerField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workspace", "email"], name="recipient_email")]
+
+    def __str__(self) -> str:
+        return self.email
+
+    def get_absolute_url(self) -> str:
+        return reverse("recipient", args=[self.pk])
+
+    @property
+    def full_name(self) -> str:
+        return " ".join(filter(None, map(self.fields.get, ("first_name", "last_name"))))
+
+
+class RecipientList(Named):
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="lists")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        verbose_name = "list"
+        ordering = ["name_key"]
+        constraints = [models.UniqueConstraint(fields=["workspace", "name_key"], name="list_name")]
+
+    def get_absolute_url(self) -> str:
+        return reverse("list", args=[self.pk])
+
+
+class Membership(models.Model):
+    pk = models.CompositePrimaryKey("list_id", "recipient_id")
+    list = models.ForeignKey(
+        RecipientList, models.CASCADE, related_name="memberships", db_constraint=False, db_index=False
+    )
+    recipient = models.ForeignKey(
+        Recipient, models.CASCADE, related_name="memberships", db_constraint=False, db_index=False
+    )
+    # Null if a person added the member.
+    added_by_run = models.BigIntegerField(null=True)
+
+    def __str__(self) -> str:
+        return f"{self.recipient} in {self.list}"
+
+
+class Supply(models.Model):
+    """What a source last supplied for a recipient: a mark for each of the source's slots."""
+
+    pk = models.CompositePrimaryKey("source_id", "recipient_id")
+    source = models.ForeignKey(Source, models.CASCADE, related_name="supplies", db_constraint=False, db_index=False)
+    recipient = models.ForeignKey(
+        Recipient, models.CASCADE, related_name="supplies", db_constraint=False, db_index=False
+    )
+    marks = models.TextField()
+
+    def __str__(self) -> str:
+        return f"{self.recipient} from {self.source}"
+
+
+class OptOut(models.Model):
+    """One origin of an address's opt-out. It is tied to no recipient or source, so that it outlives both."""
+
+    workspace = models.ForeignKey(
+        Workspace, models.CASCADE, related_name="opt_outs", db_constraint=False, db_index=False
+    )
+    email = KeyField()
+    # Such as "source:7" or "member:someone@example.com".
+    origin = KeyField()
+    origin_name = models.TextField()
+    run_id = models.BigIntegerField(null=True)
+    time = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        verbose_name = "opt-out"
+        constraints = [models.UniqueConstraint(fields=["workspace", "email", "origin"], name="opt_out_origin")]
+
+    def __str__(self) -> str:
+        return self.email

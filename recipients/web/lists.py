@@ -1,0 +1,139 @@
+"""The pages for lists and their members."""
+
+from collections import Counter
+from typing import Any
+
+from django.contrib import messages
+from django.db.models import Count, F, OuterRef, Q, QuerySet, Subquery
+from django.db.models.functions import Coalesce
+from django.http import HttpResponse, HttpResponseBase
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from datasources.jobs.starting import start_run
+from datasources.mapping.fields import Fields
+from datasources.sources.quick import quick_source
+from datasources.staging.columns import JsonMember
+from datasources.values.text import fold, for_display
+from datasources.web.lookups import posted_upload
+from recipients import lists
+from recipients.conditions import TESTS, Condition, narrowed
+from recipients.exports import export_recipients
+from recipients.fields import stored_fields
+from recipients.models import Membership, Recipient, RecipientList
+from recipients.web.forms import NameForm
+from workspaces.downloads import csv_download
+from workspaces.errors import UserError
+from workspaces.models import Role, name_key
+from workspaces.paging import page_of, search_text, sorted_by_request
+from workspaces.scoping import Request, workspace_view
+
+_FIELDS_SHOWN = 3
+_MOST_CONDITIONS = 20
+_STATUSES = {"mailable": "Can be mailed", "no_consent": "No consent", "unsubscribed": "Unsubscribed"}
+
+
+def list_of(request: Request, pk: int) -> RecipientList:
+    return get_object_or_404(request.workspace.lists, pk=pk)
+
+
+@workspace_view()
+def list_index(request: Request) -> HttpResponse:
+    form = NameForm(request.POST if request.method == "POST" else None)
+    if form.is_valid():
+        try:
+            return redirect(lists.create_list(request.workspace, form.cleaned_data["name"]))
+        except UserError as error:
+            form.add_error("name", str(error))
+    sizes = (
+        Membership.objects.filter(list=OuterRef("pk")).values("list").annotate(size=Count("recipient")).values("size")
+    )
+    found = request.workspace.lists.filter(name_key__contains=name_key(search_text(request)))
+    found = found.annotate(size=Coalesce(Subquery(sizes), 0))
+    page = page_of(request, sorted_by_request(request, found, {"name": F("name_key"), "size": F("size")}))
+    rows = [(one, lists.sources_of(one)) for one in page]
+    return render(request, "recipients/list_index.html", {"page": page, "rows": rows, "form": form})
+
+
+def _conditions(request: Request) -> list[Condition]:
+    given = zip(*(request.GET.getlist(name) for name in ("field", "is", "value")), strict=False)
+    return [Condition(*parts) for parts in given if parts[0]][:_MOST_CONDITIONS]
+
+
+def _members(request: Request, recipient_list: RecipientList, fields: Fields) -> QuerySet[Any]:
+    members = lists.with_opt_out(narrowed(lists.members_of(recipient_list), _conditions(request), fields))
+    for word in search_text(request).split():
+        members = members.filter(Q(email__contains=word.lower()) | Q(search__contains=fold(word)))
+    status = request.GET.get("status", "")
+    if status in ("mailable", "no_consent"):
+        consent = Condition("subscribed", "ne" if status == "mailable" else "eq", "false")
+        return narrowed(members.filter(unsubscribed=False), [consent], fields)
+    return members.filter(unsubscribed=True) if status == "unsubscribed" else members
+
+
+def _shown_fields(request: Request, members: list[Recipient], fields: Fields) -> list[str]:
+    """Those that the page is filtered or sorted by, and then the ones that these members mostly have."""
+    asked = [*(condition.field for condition in _conditions(request)), request.GET.get("sort", "").removeprefix("-")]
+    filled = Counter(name for member in members for name in member.fields)
+    common = sorted(
+        (name for name in fields if filled[name]), key=lambda name: (filled[name] * 2 < len(members), name != "city")
+    )
+    names = [name for name in dict.fromkeys([*asked, *common]) if name in fields]
+    return [name for name in names if name not in ("first_name", "last_name", "subscribed")][:_FIELDS_SHOWN]
+
+
+@workspace_view()
+def list_page(request: Request, pk: int) -> HttpResponse:
+    recipient_list, fields, error = list_of(request, pk), stored_fields(request.workspace), ""
+    try:
+        members = _members(request, recipient_list, fields)
+    except UserError as refusal:
+        members, error = Recipient.objects.none(), str(refusal)
+    columns: dict[str, Any] = {"email": F("email")}
+    columns |= {name: JsonMember("fields", name, field.type) for name, field in fields.items()}
+    page = page_of(request, sorted_by_request(request, members, columns))
+    shown = _shown_fields(request, list(page), fields)
+    conditions = _conditions(request)
+    context = {
+        "list": recipient_list,
+        "sources": lists.sources_of(recipient_list),
+        "page": page,
+        "rows": [(member, [for_display(member.fields.get(name)) for name in shown]) for member in page],
+        "shown": [fields[name] for name in shown],
+        "fields": fields.values(),
+        "tests": TESTS,
+        "statuses": _STATUSES,
+        "conditions": [*conditions, Condition("", "eq")],
+        "is_filtered": bool(conditions or search_text(request) or request.GET.get("status")),
+        "error": error,
+    }
+    return render(request, "recipients/list.html", context)
+
+
+@workspace_view(get=Role.EDITOR)
+def list_export(request: Request, pk: int) -> HttpResponseBase:
+    recipient_list = list_of(request, pk)
+    members = _members(request, recipient_list, stored_fields(request.workspace))
+    return csv_download(recipient_list.name, export_recipients(request.workspace, members, as_csv=True))
+
+
+def quick_upload(request: Request, target: str, into: str) -> HttpResponse:
+    if "file" not in request.FILES:
+        raise UserError("Choose a file to upload.")
+    source = quick_source(request.workspace, target, into, {}, request.user.email)
+    return redirect(start_run(source, request.user.email, posted_upload(request, source)))
+
+
+@require_POST
+@workspace_view()
+def list_upload(request: Request, pk: int) -> HttpResponse:
+    return quick_upload(request, "list", list_of(request, pk).name)
+
+
+@require_POST
+@workspace_view()
+def list_delete(request: Request, pk: int) -> HttpResponse:
+    recipient_list = list_of(request, pk)
+    lists.delete_list(recipient_list, request.user.email)
+    messages.success(request, f"“{recipient_list}” is deleted.")
+    return redirect("lists")

@@ -1,0 +1,82 @@
+"""The pages for one recipient."""
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from datasources.values.text import for_display
+from recipients import lists
+from recipients.fields import stored_fields
+from recipients.models import Recipient
+from recipients.web.forms import RecipientForm
+from recipients.web.lists import list_of
+from workspaces.errors import UserError
+from workspaces.models import Role
+from workspaces.scoping import Request, workspace_view
+
+
+def _recipient(request: Request, pk: int) -> Recipient:
+    return get_object_or_404(lists.with_opt_out(request.workspace.recipients.all()), pk=pk)
+
+
+@workspace_view()
+def recipient_page(request: Request, pk: int) -> HttpResponse:
+    recipient, workspace = _recipient(request, pk), request.workspace
+    held = [field for name, field in stored_fields(workspace).items() if name in recipient.fields]
+    context = {
+        "recipient": recipient,
+        "values": [(field.label, for_display(recipient.fields[field.name])) for field in held],
+        "lists": lists.lists_of(recipient),
+        "sources": workspace.sources.filter(supplies__recipient=recipient).order_by("name_key"),
+        "opt_outs": workspace.opt_outs.filter(email=recipient.email).order_by("time"),
+    }
+    return render(request, "recipients/recipient.html", context)
+
+
+@workspace_view(get=Role.EDITOR)
+def member_add(request: Request, pk: int) -> HttpResponse:
+    recipient_list = list_of(request, pk)
+    form = RecipientForm(request.POST if request.method == "POST" else None, stored_fields(request.workspace))
+    if form.is_valid():
+        recipient = lists.add_member(recipient_list, form.cleaned_data["email"], form.changes())
+        messages.success(request, f"{recipient} is in “{recipient_list}”.")
+        return redirect(recipient)
+    return render(request, "recipients/recipient_form.html", {"form": form, "parent": recipient_list})
+
+
+@workspace_view(get=Role.EDITOR)
+def recipient_edit(request: Request, pk: int) -> HttpResponse:
+    recipient = _recipient(request, pk)
+    form = RecipientForm(
+        request.POST if request.method == "POST" else None, stored_fields(request.workspace), recipient
+    )
+    if form.is_valid():
+        try:
+            lists.edit_recipient(recipient, form.cleaned_data["email"], form.changes())
+        except UserError as error:
+            form.add_error("email", str(error))
+        else:
+            messages.success(request, "The changes are saved.")
+            return redirect(recipient)
+    return render(
+        request, "recipients/recipient_form.html", {"form": form, "recipient": recipient, "parent": recipient}
+    )
+
+
+@require_POST
+@workspace_view()
+def member_remove(request: Request, pk: int, recipient_pk: int) -> HttpResponse:
+    recipient_list, recipient = list_of(request, pk), _recipient(request, recipient_pk)
+    lists.remove_member(recipient_list, recipient)
+    messages.success(request, f"{recipient} has left “{recipient_list}”.")
+    return redirect(recipient_list)
+
+
+@require_POST
+@workspace_view()
+def recipient_delete(request: Request, pk: int) -> HttpResponse:
+    recipient = _recipient(request, pk)
+    lists.delete_recipient(recipient)
+    messages.success(request, f"{recipient} is deleted.")
+    return redirect("lists")

@@ -1,0 +1,69 @@
+"""The page of opted-out addresses."""
+
+from collections import defaultdict
+
+from django.contrib import messages
+from django.db.models import F, Min
+from django.http import HttpResponse, HttpResponseBase
+from django.shortcuts import render
+from django.views.decorators.http import require_POST
+
+from datasources.values.text import clean
+from recipients import opt_outs
+from recipients.exports import export_opt_outs
+from recipients.web.forms import AddressForm
+from recipients.web.lists import quick_upload
+from workspaces.downloads import csv_download
+from workspaces.errors import UserError
+from workspaces.models import Role
+from workspaces.paging import page_of, search_text, sorted_by_request
+from workspaces.scoping import Request, go_back, workspace_view
+
+
+@workspace_view()
+def unsubscribes_page(request: Request) -> HttpResponse:
+    recorded = request.workspace.opt_outs
+    addresses = (
+        recorded.filter(email__contains=search_text(request).lower()).values("email").annotate(since=Min("time"))
+    )
+    page = page_of(request, sorted_by_request(request, addresses, {"email": F("email"), "since": F("since")}))
+    origins = defaultdict(list)
+    for opt_out in recorded.filter(email__in=[row["email"] for row in page]).order_by("time"):
+        origins[opt_out.email].append(opt_out.origin_name)
+    rows = [row | {"origins": origins[row["email"]]} for row in page]
+    return render(request, "recipients/unsubscribes.html", {"page": page, "rows": rows})
+
+
+def _address(request: Request) -> str:
+    form = AddressForm(request.POST)
+    if not form.is_valid():
+        raise UserError(form.errors["email"][0])
+    return str(form.cleaned_data["email"])
+
+
+@require_POST
+@workspace_view()
+def unsubscribe(request: Request) -> HttpResponseBase:
+    opt_outs.opt_out(request.workspace, email := _address(request), request.user.email)
+    messages.success(request, f"{email} is unsubscribed.")
+    return go_back(request)
+
+
+@require_POST
+@workspace_view(post=Role.ADMIN)
+def lift(request: Request) -> HttpResponseBase:
+    reason = clean(request.POST.get("reason", ""))[:1000]
+    opt_outs.lift_opt_out(request.workspace, email := _address(request), reason, request.user.email)
+    messages.success(request, f"The opt-out of {email} is lifted. A source that still lists it will record it again.")
+    return go_back(request)
+
+
+@require_POST
+@workspace_view()
+def unsubscribes_upload(request: Request) -> HttpResponse:
+    return quick_upload(request, "unsubscribes", "")
+
+
+@workspace_view(get=Role.EDITOR)
+def unsubscribes_export(request: Request) -> HttpResponseBase:
+    return csv_download("unsubscribes", export_opt_outs(request.workspace, as_csv=True))

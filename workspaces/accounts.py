@@ -1,0 +1,59 @@
+"""How workspaces and their first people come to be."""
+
+from typing import Any
+
+from django.core import signing
+from django.db import transaction
+from django.http import HttpRequest
+from django.urls import reverse
+
+from workspaces.errors import UserError
+from workspaces.locking import writing_to
+from workspaces.models import Member, Role, User, Workspace, name_key
+
+DEFAULT_WORKSPACE = "Default"
+_SETUP_SALT = "headwater.first-admin"
+
+
+def workspace_named(name: str) -> Workspace:
+    """The workspace of that name. A new one starts with the installation's superusers as its admins."""
+    if found := Workspace.objects.filter(name_key=name_key(name)).first():
+        return found
+    if not 0 < len(name.strip()) <= 200:
+        raise UserError("A workspace's name has 1 to 200 characters.")
+    with transaction.atomic():
+        workspace, created = Workspace.objects.get_or_create(name_key=name_key(name), defaults={"name": name.strip()})
+        if created:
+            for user in User.objects.filter(is_superuser=True):
+                Member.objects.create(workspace=workspace, user=user, role=Role.ADMIN)
+    return workspace
+
+
+def first_admin_path(landing: Workspace) -> str | None:
+    """The path of the link that creates the first admin. It works only while there is no user."""
+    if User.objects.exists():
+        return None
+    return reverse("first_admin", args=[signing.dumps(landing.pk, salt=_SETUP_SALT)])
+
+
+def landing_of(token: str) -> Workspace | None:
+    try:
+        landing = signing.loads(token, salt=_SETUP_SALT)
+    except signing.BadSignature:
+        return None
+    return None if User.objects.exists() else Workspace.objects.filter(pk=landing).first()
+
+
+def create_first_admin(email: str, password: str) -> User:
+    with writing_to(Workspace.objects.earliest("pk")):
+        if User.objects.exists():
+            raise UserError("This link has been used. Log in instead.")
+        user = User.objects.create_superuser(email, password)
+        for workspace in Workspace.objects.all():
+            Member.objects.create(workspace=workspace, user=user, role=Role.ADMIN)
+    return user
+
+
+def attempted_address(request: HttpRequest, credentials: dict[str, Any] | None) -> str:
+    """Whom a login attempt counts against: varying the letter case must not buy more attempts."""
+    return str((credentials or {}).get("username") or request.POST.get("username", "")).strip().lower()

@@ -1,0 +1,67 @@
+"""What the product's management commands share."""
+
+from argparse import ArgumentParser
+from typing import Any
+
+from django.conf import settings
+from django.core.management import BaseCommand, CommandError, call_command
+from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
+from filelock import FileLock
+
+from workspaces.accounts import DEFAULT_WORKSPACE, workspace_named
+from workspaces.downloads import json_line
+from workspaces.errors import UserError
+from workspaces.models import Workspace
+
+ACTOR = "command line"
+
+
+def _needs_migrating() -> bool:
+    executor = MigrationExecutor(connection)
+    return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
+
+
+def prepare_database() -> None:
+    if connection.vendor != "sqlite":
+        if _needs_migrating():
+            raise UserError("The database is not up to date. Run `headwater migrate` first.")
+        return
+    with FileLock(settings.DATA_DIR / "migrate.lock"):
+        if _needs_migrating():
+            call_command("migrate", verbosity=0, skip_checks=True)
+
+
+class ProductCommand(BaseCommand):
+    """Subclasses implement `perform`, and raise UserError for what the user can put right."""
+
+    requires_system_checks = []
+    suppressed_base_arguments = {"--force-color", "--no-color", "--pythonpath", "--settings", "--traceback"}
+
+    def perform(self, options: dict[str, Any]) -> None:
+        raise NotImplementedError
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        self.as_json = options.get("json", False)
+        try:
+            prepare_database()
+            self.perform(options)
+        except UserError as error:
+            if self.as_json:
+                self.print_json({"status": "failed", "message": str(error)})
+            raise CommandError(str(error)) from None
+
+    def print_json(self, value: Any) -> None:
+        self.stdout.write(json_line(value))
+
+
+class WorkspaceCommand(ProductCommand):
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--workspace", default=DEFAULT_WORKSPACE, metavar="NAME", help="default: %(default)s")
+        parser.add_argument("--json", action="store_true", help="print one JSON object per line")
+
+    def run(self, workspace: Workspace, options: dict[str, Any]) -> None:
+        raise NotImplementedError
+
+    def perform(self, options: dict[str, Any]) -> None:
+        self.run(workspace_named(options["workspace"]), options)

@@ -1,0 +1,108 @@
+import unicodedata
+from typing import Any, ClassVar
+
+from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
+from django.contrib.auth.models import PermissionsMixin
+from django.db import models
+
+
+def name_key(name: str) -> str:
+    """What makes two names the same. SQLite's own case folding knows ASCII only."""
+    return unicodedata.normalize("NFC", name).strip().casefold()
+
+
+class UserManager(BaseUserManager["User"]):
+    def get_by_natural_key(self, username: str | None) -> "User":
+        return self.get(email=(username or "").lower())
+
+    def create_user(self, email: str, password: str | None = None, **flags: Any) -> "User":
+        user = self.model(email=email, **flags)
+        user.set_password(password)
+        user.save()
+        return user
+
+    def create_superuser(self, email: str, password: str | None = None) -> "User":
+        return self.create_user(email, password, is_staff=True, is_superuser=True)
+
+
+class User(AbstractBaseUser, PermissionsMixin):
+    email = models.EmailField(unique=True)
+    is_active = models.BooleanField(default=True)
+    is_staff = models.BooleanField("support staff", default=False)
+
+    objects: ClassVar[UserManager] = UserManager()
+    USERNAME_FIELD = EMAIL_FIELD = "email"
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        self.email = self.email.lower()
+        super().save(*args, **kwargs)
+
+    def clean(self) -> None:
+        self.email = self.email.lower()
+
+
+class Named(models.Model):
+    """Has a name that is compared whatever its letter case."""
+
+    name = models.CharField(max_length=200)
+    name_key = models.TextField(editable=False)
+
+    class Meta:
+        abstract = True
+
+    def __str__(self) -> str:
+        return self.name
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        self.name_key = name_key(self.name)
+        super().save(*args, **kwargs)
+
+
+class Workspace(Named):
+    timezone = models.CharField(max_length=64, default="UTC")
+
+    class Meta:
+        ordering = ["name_key"]
+        constraints = [models.UniqueConstraint(fields=["name_key"], name="workspace_name")]
+
+
+class Role(models.IntegerChoices):
+    VIEWER = 1
+    EDITOR = 2
+    ADMIN = 3
+
+
+class Member(models.Model):
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="members")
+    user = models.ForeignKey(User, models.CASCADE, related_name="memberships")
+    role = models.PositiveSmallIntegerField(choices=Role, default=Role.EDITOR)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workspace", "user"], name="member_once")]
+
+    def __str__(self) -> str:
+        return f"{self.user} in {self.workspace}"
+
+    @property
+    def can_edit(self) -> bool:
+        return self.role >= Role.EDITOR
+
+    @property
+    def is_admin(self) -> bool:
+        return self.role >= Role.ADMIN
+
+
+class Activity(models.Model):
+    """Who changed a setting, or did something else that must be accounted for."""
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="activities")
+    actor = models.CharField(max_length=254)
+    text = models.TextField()
+    time = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["-id"]
+        verbose_name_plural = "activities"
+
+    def __str__(self) -> str:
+        return self.text

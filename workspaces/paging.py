@@ -1,0 +1,33 @@
+"""Paging and sorting of long tables, from the query string."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django.core.paginator import Page, Paginator
+from django.db.models import F, QuerySet
+from django.db.models.expressions import BaseExpression
+from django.http import HttpRequest
+
+PAGE_SIZE = 50
+
+
+def search_text(request: HttpRequest) -> str:
+    return request.GET.get("q", "").replace("\0", "").strip()[:200]
+
+
+def page_of(request: HttpRequest, rows: QuerySet[Any, Any], size: int = PAGE_SIZE) -> Page[Any]:
+    return Paginator(rows, size).get_page(request.GET.get("page"))
+
+
+def sorted_by_request(
+    request: HttpRequest, rows: QuerySet[Any, Any], columns: Mapping[str, F | BaseExpression]
+) -> QuerySet[Any, Any]:
+    """Sort by the column in `?sort=`. The first of `columns` is the default, and breaks ties, so it must be unique."""
+    wanted = request.GET.get("sort", "")
+    default = next(iter(columns.values()))
+    column = columns.get(wanted.removeprefix("-"), default)
+    if column is default:
+        return rows.order_by(default.desc() if wanted.startswith("-") else default.asc())
+    return rows.order_by(
+        column.desc(nulls_last=True) if wanted.startswith("-") else column.asc(nulls_last=True), default.asc()
+    )
