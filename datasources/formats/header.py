@@ -78,14 +78,19 @@ def _without_header(rows: Sequence[Row], data_from: int) -> Header:
 
 
 def _naming_the_key(rows: list[tuple[int, list[str]]], is_key: Callable[[str], bool]) -> Header | None:
-    widest_data, best = 0, None
+    """The fullest row that names the key, unless records precede it. A note may hold an address too."""
+    best: Header | None = None
+    above: list[list[str]] = []
     for position, cells in rows:
         if _has_address(cells):
             if best:
                 break
-            widest_data = max(widest_data, _filled(cells))
-        elif _filled(cells) > max(widest_data, _filled(best.cells) if best else 0) and any(map(is_key, cells)):
-            best = _at(position, cells)
+            above.append(cells)
+        elif (not best or _filled(cells) > _filled(best.cells)) and any(map(is_key, cells)):
+            key = next(index for index, cell in enumerate(cells) if is_key(cell))
+            wide = [other for other in above if _filled(other) >= _filled(cells)]
+            if not any(_filled(other) > _filled(cells) or _has_address(other[key : key + 1]) for other in wide):
+                best = _at(position, cells)
     return best
 
 

@@ -71,7 +71,7 @@ class XlsxReader(TableReader):
             names = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
         fallbacks = []
         for name in names:
-            sheet = workbook.get_sheet_by_name(name)
+            sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
             head = list(enumerate(islice(_rows(sheet), HEAD_ROWS + (config["header_row"] or 0)), 1))
             if len(head) < (config["header_row"] or 1):
                 continue

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from datasources.values.text import fold
@@ -60,5 +61,6 @@ def unused_name(name: str, taken: set[str]) -> str:
     return candidate
 
 
+@lru_cache(maxsize=4096)
 def looks_secret(path: str) -> bool:
     return bool(_SECRET.search(snake_case(path)))

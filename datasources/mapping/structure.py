@@ -92,6 +92,8 @@ class _Tally:
             self.repeats_objects |= any(
                 type(single(item)) is dict for value in values if type(value) is list for item in value
             )
+            if not self.value_types.isdisjoint((list, dict)):
+                values = list(map(_without_secrets, values))
             texts = [as_written(single(value)) for value in values]
         summary = self.summary
         summary.filled += len(texts)
@@ -168,10 +170,16 @@ class _Tally:
         return "boolean" if kinds == {bool} else "date" if kinds == {date} else "text"
 
 
+def _without_secrets(value: Any) -> Any:
+    if type(value) is dict:
+        return {name: MASK if looks_secret(name) else _without_secrets(member) for name, member in value.items()}
+    return list(map(_without_secrets, value)) if type(value) is list else value
+
+
 def _kept(value: Any) -> Any:
     """A record as it may be stored for the mapping screen."""
     if type(value) is dict:
-        return {name: MASK if looks_secret(name) else _kept(member) for name, member in value.items()}
+        return {name: _kept(member) for name, member in value.items()}
     if type(value) is list:
         return [_kept(item) for item in value[:100]]
     return value if value is None or type(value) in (bool, int, float) else as_written(value)[:_LONGEST_KEPT]
@@ -206,6 +214,6 @@ def analyse(reader: Reader, batches: Iterable[Batch]) -> Structure:
                 break
             if index not in batch.faults:
                 structure.first_positions.append(batch.positions[index])
-                structure.first_records.append(_kept(batch.record(index)))
+                structure.first_records.append(_kept(_without_secrets(batch.record(index))))
     structure.paths, structure.warnings = _summaries(tallies), reader.warnings
     return structure

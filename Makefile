@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+
+.PHONY: run test lint bench lock
+
+run: .venv/installed
+	$(BIN)/headwater serve --demo $(ARGS)
+
+# The second round repeats, on PostgreSQL, every test that uses the database.
+test: .venv/installed-dev
+	$(BIN)/pytest -n 3 $(ARGS)
+	TEST_DATABASE=postgresql $(BIN)/pytest -n 2 $(ARGS)
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	HEADWATER_DATA_DIR=.data $(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/installed-dev
+	$(BIN)/python -m benchmarks $(ARGS)
+
+# Needs uv.
+lock:
+	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml -o requirements.lock
+	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml --extra dev \
+		-c requirements.lock -o requirements-dev.lock
+
+.venv/installed: requirements.lock pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Headwater needs Python 3.11 or later.")'
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(PIP) --no-deps -r requirements.lock
+	$(PIP) --no-deps --editable .
+	touch $@
+
+.venv/installed-dev: requirements-dev.lock .venv/installed
+	$(PIP) --no-deps -r requirements-dev.lock
+	touch $@

@@ -1,0 +1,17 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from datasources.jobs import health
+from workspaces.commands import ProductCommand
+from workspaces.errors import UserError
+
+
+class Command(ProductCommand):
+    help = "Exit with 0 if the scheduler, or an import worker, has been heard from in the last two minutes."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("part", choices=["scheduler", "workers"])
+
+    def perform(self, options: dict[str, Any]) -> None:
+        if not health.alive()[options["part"]]:
+            raise UserError(f"Nothing has been heard from the {options['part']} for two minutes.")

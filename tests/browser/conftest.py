@@ -1,0 +1,31 @@
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support.services import program
+
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture
+def server(installation):
+    return installation.serve()
+
+
+@pytest.fixture
+def page(server):
+    """Chromium, logged in as the first admin. A script error or a breach of the policy fails the test."""
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program("chromium"))
+        page, complaints = browser.new_page(base_url=server.url), []
+        page.set_default_timeout(60_000)
+        page.on("console", lambda message: message.type == "error" and complaints.append(message.text))
+        page.on("pageerror", lambda error: complaints.append(error))
+        page.on("dialog", lambda dialog: dialog.accept())
+        page.goto(server.link)
+        page.get_by_label("Email").fill("owner@example.com")
+        page.get_by_label("Password").fill("a long pass phrase")
+        page.get_by_role("button", name="Create account").click()
+        yield page
+        browser.close()
+    assert complaints == []
+    assert "Traceback" not in server.errors()

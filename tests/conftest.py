@@ -1,0 +1,110 @@
+import shutil
+from contextlib import closing
+
+import pytest
+from django.conf import settings
+from django.db import connection
+from django.test import Client
+from hypothesis import HealthCheck
+from hypothesis import settings as hypothesis_settings
+
+from tests.support.installation import Installation
+from tests.support.services import Postgres, Redis
+from tests.support.shop import Shop
+from tests.support.web_server import Site
+from workspaces.models import Member, Role, User
+
+hypothesis_settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=150, suppress_health_check=list(HealthCheck)
+)
+hypothesis_settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(config, items):
+    if settings.ON_POSTGRESQL:
+        items[:] = [item for item in items if "transactional_db" in item.fixturenames]
+    # Those that wait for a real schedule start first, so that the others run meanwhile.
+    items.sort(key=lambda item: "installation" not in item.fixturenames)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with closing(Postgres()) as server:
+        yield server
+
+
+@pytest.fixture
+def redis():
+    with closing(Redis()) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings(request):
+    if settings.ON_POSTGRESQL:
+        settings.DATABASES["default"]["PORT"] = request.getfixturevalue("postgres").port
+
+
+@pytest.fixture
+def shop(transactional_db):
+    yield Shop()
+    for name in ("jobs", "queue", "spool", "uploads"):
+        shutil.rmtree(settings.DATA_DIR / name)
+        (settings.DATA_DIR / name).mkdir()
+
+
+@pytest.fixture
+def site():
+    with closing(Site()) as server:
+        yield server
+
+
+@pytest.fixture
+def installation(tmp_path):
+    """An installation of its own."""
+    with closing(Installation(tmp_path)) as made:
+        yield made
+
+
+@pytest.fixture
+def command(shop, tmp_path):
+    """The `headwater` command, on the test's own database."""
+    environment = {"HEADWATER_DATA_DIR": str(settings.DATA_DIR)}
+    if settings.ON_POSTGRESQL:
+        environment["DATABASE_URL"] = "postgresql://postgres@127.0.0.1:{PORT}/{NAME}".format(**connection.settings_dict)
+    with closing(Installation(tmp_path, **environment)) as made:
+        yield made
+
+
+def logged_in(email, workspace=None, role=None, **flags):
+    user = User.objects.create_user(email, **flags)
+    if workspace:
+        Member.objects.create(workspace=workspace, user=user, role=role)
+    client = Client()
+    client.force_login(user, "django.contrib.auth.backends.ModelBackend")
+    return client
+
+
+@pytest.fixture
+def owner(shop):
+    return logged_in("owner@example.com", shop.workspace, Role.ADMIN)
+
+
+@pytest.fixture
+def editor(shop):
+    return logged_in("editor@example.com", shop.workspace, Role.EDITOR)
+
+
+@pytest.fixture
+def viewer(shop):
+    return logged_in("viewer@example.com", shop.workspace, Role.VIEWER)
+
+
+@pytest.fixture
+def outsider(shop):
+    return logged_in("outsider@example.com", Shop("Elsewhere").workspace, Role.ADMIN)
+
+
+@pytest.fixture
+def support(shop):
+    return logged_in("support@example.com", is_staff=True, is_superuser=True)

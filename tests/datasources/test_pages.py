@@ -1,0 +1,134 @@
+import html
+import re
+
+from django.core.files.uploadedfile import SimpleUploadedFile
+
+from datasources.models import Run, Source
+from datasources.setting import MASK
+from tests.support.forms import form_data, text_of
+from tests.support.shop import ANN, BO, counts, work_off_the_queue
+
+SECRETS = ("s3cret", "t0ken", "k3y")
+
+
+def file(text):
+    return {"file": SimpleUploadedFile("people.csv", text.encode())}
+
+
+def test_the_form_saves_what_it_shows_and_shows_no_secret(shop, editor, site):
+    source = shop.source(
+        url=f"{site.url}/c?t=t0ken", password="s3cret", headers={"X-Key": "k3y"}, schedule="15 4 * * 2", delimiter="\t"
+    )
+    before = source.config_with_secrets()
+    for page in ("", "edit/", "mapping/"):
+        assert not any(secret in editor.get(f"/sources/{source.pk}/{page}").text for secret in SECRETS)
+    data = form_data(editor.get(f"/sources/{source.pk}/edit/"), "form.narrow")
+    assert (data["password"], data["repeat"], data["at"]) == ([MASK], ["weekly"], ["04:15"])
+    assert editor.post(f"/sources/{source.pk}/edit/", data).status_code == 302
+    assert Source.objects.get().config_with_secrets() == before
+
+
+def test_the_form_marks_what_is_wrong_and_keeps_what_was_typed(shop, editor):
+    data = form_data(editor.get("/sources/add/"), "form.narrow") | {
+        "name": "CRM",
+        "url": "crm.example.com",
+        "encoding": "x",
+    }
+    page = editor.post("/sources/add/", data)
+    assert "must start with https://" in page.text and "not a known encoding" in page.text
+    assert form_data(page, "form.narrow")["name"] == ["CRM"]
+    assert not Source.objects.exists()
+
+
+def test_redrawing_the_form_saves_nothing_and_restates_the_schedule(shop, editor):
+    data = {
+        "name": "CRM",
+        "connector": "http",
+        "url": "http://crm.example.com",
+        "repeat": "custom",
+        "schedule": "0 3 * * 1",
+    }
+    text = text_of(editor.post("/sources/add/", data, headers={"HX-Request": "true"}))
+    assert "At 03:00 on Monday" in text and text.count(", 03:00") == 3
+    assert "Over plain http" in text
+    assert not Source.objects.exists()
+
+
+def test_test_connection_never_takes_a_saved_password_to_another_server(shop, editor, site):
+    site.login, site.pages["/c"] = "export:s3cret", "[]"
+    source = shop.source(url=f"{site.url}/c", username="export", password="s3cret")
+    data = form_data(editor.get(f"/sources/{source.pk}/edit/"), "form.narrow")
+    assert "looks like JSON" in editor.post(f"/sources/{source.pk}/test/", data).text
+    assert "401" in editor.post(f"/sources/{source.pk}/test/", data | {"url": f"http://localhost:{site.port}/c"}).text
+
+
+def test_an_upload_goes_from_structure_to_import(shop, editor):
+    page = editor.post("/sources/add/", {"name": "People", "connector": "upload", "target": "list"})
+    structure = page.url.replace("mapping", "structure")
+    editor.post(structure, file(f"E-mail,Born,Loyalty Points Left\n{ANN},03/04/1990,12\n"))
+    assert "Waiting for a worker" in editor.get(page.url).text
+    work_off_the_queue()
+    data = form_data(editor.get(page.url), "#mapping") | {"import": ""}
+    assert "have the day or the month first" in editor.post(page.url, data).text
+    assert "1990-03-04" in editor.post(f"{page.url}sample/", data | {"date_order": "mdy"}).text
+    editor.post(page.url, data | {"date_order": "mdy"})
+    work_off_the_queue()
+    assert shop.people() == {ANN: {"birthdate": "1990-03-04", "loyalty_points_left": 12}}
+
+
+def test_a_source_that_grew_shows_new_paths_beside_its_saved_mapping(shop, editor, site):
+    site.pages["/c"] = f"email,city\n{ANN},Brno\n"
+    source = shop.run(url=f"{site.url}/c").source
+    site.pages["/c"] = f"email,zip\n{ANN},602\n"
+    shop.analyse()
+    page = editor.get(f"/sources/{source.pk}/mapping/")
+    assert "zip New" in text_of(page) and "Not in the input" in page.text
+    editor.post(f"/sources/{source.pk}/mapping/", form_data(page, "#mapping"))
+    assert Source.objects.get().mapping == {"email": "email", "city": "city"}
+
+
+def test_a_mapping_that_cannot_work_is_refused_on_its_row(shop, editor):
+    source = shop.analyse(f"email,a,b\n{ANN},1,2").source
+    url = f"/sources/{source.pk}/mapping/"
+    data = form_data(editor.get(url), "#mapping")
+    assert editor.post(url, data | {"r1-field": "city", "r2-field": "city"}).text.count("Only one column") == 2
+    assert "holds the email address" in editor.post(url, data | {"r0-field": ""}).text
+    assert Source.objects.get().mapping is None
+
+
+def test_rejected_records_can_be_downloaded_corrected_and_uploaded(shop, editor):
+    mapping = {"email": "contact.mail", "birthdate": "born", "company": "firm"}
+    content = [
+        {"contact": {"mail": ANN}, "born": "12/31/1990", "firm": "A", "salary": 1},
+        {"contact": {"mail": "bo at example.org"}, "born": "03/04/1990", "firm": "=1+1", "salary": 2},
+    ]
+    run = shop.run(content, format="json", mapping=mapping)
+    download = editor.get(f"/runs/{run.pk}/rejected.csv").getvalue().decode()
+    assert download == "\ufeffcontact.mail,born,firm\r\nbo at example.org,03/04/1990,'=1+1\r\n"
+    editor.post(f"/runs/{run.pk}/correct/", file(download.replace(" at ", "@")))
+    work_off_the_queue()
+    assert counts(Run.objects.first()) == {"created": 1}
+    assert shop.people()[BO] == {"birthdate": "1990-03-04", "company": "=1+1"}
+
+
+def test_the_run_page_groups_problems_and_keeps_values_text(shop, viewer):
+    run = shop.run(f"email,birthdate\n<script>,\nx,\n{ANN},soon\n")
+    page = viewer.get(f"/runs/{run.pk}/")
+    assert re.search(r"2× email is not an email address.*1× birthdate is not a date", text_of(page))
+    assert "<script>" not in page.text and html.escape("<script>") in page.text
+    assert "soon" not in viewer.get(f"/runs/{run.pk}/?reason=1").text
+
+
+def test_a_second_request_joins_the_run_but_a_second_file_is_not_dropped_in_silence(shop, editor, site):
+    url = f"/sources/{shop.source(url=site.url).pk}/run/"
+    assert editor.post(url).url == editor.post(url).url
+    assert "your file was not read" in editor.post(url, file("email\n"), follow=True).text
+    editor.post(f"/runs/{Run.objects.get().pk}/cancel/")
+    assert Run.objects.get().status == "cancelled"
+
+
+def test_sources_can_be_searched_and_sorted(shop, viewer):
+    shop.run("", "Černá")
+    shop.run(f"email\n{ANN}\n", "Alpha")
+    assert "Alpha" not in viewer.get("/sources/?q=čern").text
+    assert re.search("Černá.*Failed.*Alpha.*Succeeded", text_of(viewer.get("/sources/?sort=status")))

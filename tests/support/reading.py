@@ -1,0 +1,50 @@
+"""Reads bytes through the formats, without a database."""
+
+import io
+import tempfile
+from pathlib import Path
+
+import openpyxl
+
+from datasources.formats import open_reader
+from datasources.formats.base import Input
+from datasources.inputs import installation_limits
+from datasources.sources.declarations import with_defaults
+from recipients.importing.suggestion import is_email_name
+from tests.support.shop import as_bytes
+
+
+def through_reader(content, use, **settings):
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder) / "input"
+        file.write_bytes(as_bytes(content))
+        return use(open_reader(Input(file, with_defaults(settings), installation_limits(), is_email_name)))
+
+
+def positioned(content, **settings):
+    def use(reader):
+        batches = reader.batches()
+        return {position: batch.record(index) for batch in batches for index, position in enumerate(batch.positions)}
+
+    return through_reader(content, use, **settings)
+
+
+def records(content, **settings):
+    return list(positioned(content, **settings).values())
+
+
+def column(content, path, **settings):
+    return through_reader(
+        content, lambda reader: [v for batch in reader.batches() for v in batch.column(path)], **settings
+    )
+
+
+def workbook(**sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(stream := io.BytesIO())
+    return stream.getvalue()

@@ -1,0 +1,75 @@
+"""A workspace, and the shortest way to say what happens in it."""
+
+import json
+
+from django.core.files.base import ContentFile
+
+from datasources.inputs import store_upload
+from datasources.jobs.starting import perform, perform_now
+from datasources.models import OUTCOMES, Analysis, Run, Source, Trigger
+from datasources.sources.saving import save_source, source_named
+from recipients.lists import list_named, members_of
+from workspaces.accounts import workspace_named
+
+ANN, BO, CY = "ann@example.com", "bo@example.org", "cy@example.net"
+
+
+def as_bytes(content):
+    if isinstance(content, list | dict):
+        content = json.dumps(content)
+    return content.encode() if isinstance(content, str) else content
+
+
+def counts(run):
+    """Those that are not zero, without `read`, which must be the sum of the outcomes."""
+    assert run.status == "succeeded", run.message
+    assert run.all_counts["read"] == sum(run.all_counts[name] for name in OUTCOMES)
+    return {name: count for name, count in run.all_counts.items() if count and name != "read"}
+
+
+def failure(job):
+    assert job.status == "failed"
+    return job.message
+
+
+def problems(run):
+    return [f"{problem.position}: {problem}" for problem in run.problems.all()]
+
+
+def work_off_the_queue():
+    for model in (Analysis, Run):
+        for job in model.objects.filter(status="queued"):
+            perform(job)
+
+
+class Shop:
+    def __init__(self, name="Default"):
+        self.workspace = workspace_named(name)
+
+    def source(self, name="People", **settings):
+        source = source_named(self.workspace, name) or Source(workspace=self.workspace)
+        save_source(source, {"name": name, **settings}, "test")
+        return source
+
+    def upload(self, source, content):
+        return None if content is None else store_upload(source, ContentFile(as_bytes(content), "input.txt"))
+
+    def run(self, content=None, name="People", **settings):
+        source = self.source(name, **settings)
+        return perform_now(Run, source, self.upload(source, content), trigger=Trigger.COMMAND)
+
+    def analyse(self, content=None, name="People", **settings):
+        source = self.source(name, **settings)
+        return perform_now(Analysis, source, self.upload(source, content), trigger=Trigger.COMMAND)
+
+    def list(self, name="People"):
+        return list_named(self.workspace, name)
+
+    def people(self, name="People"):
+        return dict(members_of(self.list(name)).order_by("email").values_list("email", "fields"))
+
+    def recipient(self, email):
+        return self.workspace.recipients.get(email=email)
+
+    def opted_out(self):
+        return sorted(set(self.workspace.opt_outs.values_list("email", flat=True)))
