@@ -15,7 +15,7 @@ _NOT_DATA = {
 _PROLOGUE = re.compile(r"(?:\s*(?:<\?.*?\?>|<!--.*?-->))*+\s*", re.DOTALL)
 _HTML = re.compile(r"<(?:!doctype\s+html|(?:html|head|body|meta|script|title|form|div|center|h1|p|br|pre)[\s>/])", re.I)
 _XML = re.compile(r"<(?:[?!]|[^\W\d][\w:.-]*(?:[\s/>]|$))")
-_JSON = re.compile(r'\{\s*(?:["}]|$)|\[\s*(?:[\[\]{"]|null|-?\d[\d.]*\s*,|$)')
+_JSON = re.compile(r'[{\[][ \t]*[\r\n]|\{\s*(?:["}]|$)|\[\s*(?:[\[\]{"]|null|-?\d[\d.]*\s*,|$)')
 
 
 def detect_format(data: Input) -> str:

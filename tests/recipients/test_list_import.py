@@ -15,7 +15,12 @@ def test_every_record_is_counted_once_and_every_problem_is_worded(shop):
         f"Email,City,Born\n{ANN},Praha,\n{BO},Lyon,31/02/1990\n{CY},Oslo,\n{CY.upper()},,\nn/a,Gent,x\nnobody,,x\n{CY},a,b,c\n"
     )
     assert counts(run) == {
-        "created": 1, "updated": 1, "unchanged": 1, "duplicates": 1, "skipped": 1, "rejected": 2,
+        "created": 1,
+        "updated": 1,
+        "unchanged": 1,
+        "duplicates": 1,
+        "skipped": 1,
+        "rejected": 2,
         "invalid_values": 1,
     }
     assert problems(run)[:3] == [

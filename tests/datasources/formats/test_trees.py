@@ -108,6 +108,7 @@ def test_xml_never_loads_anything_external(tmp_path, site):
     [
         (f'[{A},\n{{"email": "bo@', "Line 2, character 11: the JSON is malformed or cut off"),
         (f"[{A},\n{B}", "Line 2, character 28: the JSON is malformed or cut off"),
+        ("{\n// a comment\n}", "Line 2.*malformed"),
         (f"[{A},\n{B},]", "Line 2.*malformed"),
         (f"\n<contacts>\n{XA}\n<contact><ema", "Line 4: the XML is malformed or cut off"),
         (f"<contacts>{XA}<contact>&nbsp;</contact></contacts>", "Line 1: the XML is malformed"),

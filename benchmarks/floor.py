@@ -1,0 +1,35 @@
+"""The least that any importer must do: get untyped text into a table, and upsert it by its first column."""
+
+import csv
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import psycopg
+
+
+def _sql(file: Path) -> tuple[int, str, str]:
+    with file.open(encoding="utf-8") as stream:
+        key, *others = next(csv.reader(stream))
+    table = f"CREATE TABLE bare ({key} text UNIQUE, {' text, '.join(others)} text)"
+    on_conflict = f"ON CONFLICT ({key}) DO UPDATE SET ({', '.join(others)}) = (excluded.{', excluded.'.join(others)})"
+    return len(others) + 1, table, on_conflict
+
+
+def load_sqlite(file: Path, database: Path) -> None:
+    width, table, on_conflict = _sql(file)
+    with closing(sqlite3.connect(database)) as connection, file.open(encoding="utf-8", newline="") as stream:
+        connection.executescript(f"PRAGMA journal_mode = WAL; PRAGMA cache_size = -65536; {table}")
+        next(stream)
+        connection.executemany(f"INSERT INTO bare VALUES ({','.join('?' * width)}) {on_conflict}", csv.reader(stream))
+        connection.commit()
+
+
+def load_postgresql(file: Path, url: str) -> None:
+    _, table, on_conflict = _sql(file)
+    with psycopg.connect(url) as connection, file.open("rb") as stream:
+        connection.execute(f"{table}; CREATE TEMPORARY TABLE incoming (LIKE bare)")
+        with connection.cursor().copy("COPY incoming FROM STDIN (FORMAT csv, HEADER)") as copy:
+            shutil.copyfileobj(stream, copy)
+        connection.execute(f"INSERT INTO bare TABLE incoming {on_conflict}")

@@ -1,0 +1,60 @@
+"""Seeded input files."""
+
+import csv
+import random
+from collections.abc import Iterable
+from datetime import date, timedelta
+from pathlib import Path
+
+_NAME_PARTS = "al ber cor dan el fin gar hol is jen kov lin mar nov or pet ros stan tom vik".split()
+_CHANGED_ONE_IN = 100
+
+
+class _Maker(random.Random):
+    def names(self, count: int) -> list[str]:
+        return ["".join(self.choices(_NAME_PARTS, k=self.randint(2, 3))).capitalize() for _ in range(count)]
+
+    def day(self, first_year: int, years: int) -> date:
+        return date(first_year, 1, 1) + timedelta(self.randrange(365 * years))
+
+    def items(self, below: int) -> str:
+        return "|{}|".format("|".join(map(str, self.sample(range(below), self.randint(1, 4)))))
+
+
+def _write(path: Path, records: Iterable[dict[str, object]]) -> Path:
+    with path.open("w", encoding="utf-8", newline="") as stream:
+        writer = csv.writer(stream, lineterminator="\n")
+        for number, record in enumerate(records):
+            writer.writerows([record.values()] if number else [record, record.values()])
+    return path
+
+
+def contacts(path: Path, count: int, changed: bool = False) -> Path:
+    """Twenty standard fields. With `changed`, one contact in a hundred has other points."""
+    make = _Maker(20)
+    given, family, towns, hosts = (make.names(size) for size in (2000, 8000, 4000, 2000))
+
+    def contact(number: int) -> dict[str, object]:
+        first, last = make.choice(given), make.choice(family)
+        recent = ("reg_date", "first_sale", "last_sale", "last_active")
+        return {
+            "email": f"{first}.{last}.{number}@{make.choice(hosts)}.example.org".lower(),
+            "client_id": f"K-{number:07}",
+            "first_name": first,
+            "last_name": last + "ská" * (number % 8 == 0),
+            "gender": make.choice("fm"),
+            "mobile": f"+4207{make.randrange(10**8):08}",
+            "street": f"{make.choice(family)} Road {make.randint(1, 300)}",
+            "city": make.choice(towns),
+            "zip": f"{make.randrange(10**5):05}",
+            "state": make.choice(towns[:40]),
+            "country": make.choice(towns[:20]),
+            "birthdate": f"{make.day(1945, 60):%m/%d/%Y}",
+            **{name: f"{make.day(2012, 14):%m/%d/%Y}" for name in recent},
+            "top_category": make.items(300),
+            "top_brands": make.items(1500),
+            "top_products": make.items(60_000),
+            "bonus_points": make.randrange(6000) + (changed and number % _CHANGED_ONE_IN == 0),
+        }
+
+    return _write(path, map(contact, range(count)))
