@@ -1,6 +1,4 @@
 # Needs a .env file beside it: see docs/deployment.md.
-name: headwater
-
 x-headwater: &headwater
   build: .
   init: true
