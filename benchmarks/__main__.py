@@ -11,6 +11,20 @@ from benchmarks import floor, inputs
 from tests.support.installation import Installation
 from tests.support.services import Postgres
 
+_ORDERS = """
+[[source]]
+name = "Orders"
+target = "events"
+
+[source.mapping]
+email = "email"
+name = { value = "purchase" }
+time = "time"
+total = { column = "total", type = "number" }
+product = "product"
+"recipient.last_sale" = { column = "time", write = "max" }
+"""
+
 
 def _seconds(work: Callable[[], object]) -> float:
     started = time.perf_counter()
@@ -31,6 +45,7 @@ def _measure(installation: Installation, *words: object) -> tuple[float, float]:
 def _report(database: str, installation: Installation, floor_seconds: float, work: dict[str, list[object]]) -> None:
     print(f"| {database} | Floor | {floor_seconds:.1f} | 1 | |", flush=True)
     installation.call("migrate")
+    installation.call("apply", installation.file("sources.toml", _ORDERS))
     for name, words in work.items():
         seconds, megabytes = _measure(installation, *words)
         print(f"| {database} | {name} | {seconds:.1f} | {seconds / floor_seconds:.1f} | {megabytes:.0f} |", flush=True)
@@ -47,6 +62,7 @@ def main() -> None:
         work: dict[str, list[object]] = {
             "First load": ["load", first, "--list", "Contacts"],
             "Again, 1% changed": ["load", changed, "--list", "Contacts"],
+            "Events, with `last_sale`": ["sync", "Orders", "--file", inputs.events(folder / "events.csv", rows)],
         }
         print("| Database | Work | Seconds | × floor | Peak MB |\n|---|---|---|---|---|")
         _report("SQLite", Installation(folder), _seconds(lambda: floor.load_sqlite(first, folder / "floor.db")), work)

@@ -58,3 +58,18 @@ def contacts(path: Path, count: int, changed: bool = False) -> Path:
         }
 
     return _write(path, map(contact, range(count)))
+
+
+def events(path: Path, count: int) -> Path:
+    """Purchases without ids, five for each person."""
+    make = _Maker(21)
+
+    def event(_: int) -> dict[str, object]:
+        return {
+            "email": f"customer{make.randrange(count // 5)}@example.org",
+            "time": f"{make.day(2020, 6)}T{make.randrange(24):02}:{make.randrange(60):02}:00Z",
+            "total": make.randrange(100, 50_000) / 100,
+            "product": f"P{make.randrange(60_000)}",
+        }
+
+    return _write(path, map(event, range(count)))

@@ -20,14 +20,14 @@ from datasources.formats import open_reader
 from datasources.formats.base import Input, Reader, path_key
 from datasources.jobs.tracker import Tracker
 from datasources.limits import Limits
-from datasources.mapping.entries import option_tables
+from datasources.mapping.options import option_tables
 from datasources.models import ACTIVE, Analysis, Job, Run, Source, Upload
 from datasources.setting import Config
 from datasources.values.text import clean
 
 UPLOADS_KEPT_FOR = timedelta(days=7)
-# Long enough for a file that is being stored to get its row, and its job.
-_GRACE = timedelta(hours=1)
+# Long enough for a file to get its row, and for a waiting command to get its turn.
+_GRACE = timedelta(hours=6)
 
 
 def installation_limits() -> Limits:
@@ -57,9 +57,10 @@ def _delete(upload: Upload) -> None:
 def release_uploads(job: Job) -> None:
     """After a job: keep only the latest file of a source that takes uploads."""
     keep = None if job.source.settings.get("url") else latest_upload(job.source)
-    if job.upload_id:
-        for upload in job.source.uploads.filter(pk__lte=job.upload_id).exclude(pk=keep.pk if keep else 0):
-            _delete(upload)
+    # A file that no job has read yet belongs to a command that is waiting for its turn.
+    job.source.uploads.filter(pk=job.upload_id or 0).update(was_read=True)
+    for upload in job.source.uploads.filter(was_read=True).exclude(pk=keep.pk if keep else 0):
+        _delete(upload)
 
 
 def sweep_uploads() -> None:
@@ -106,9 +107,14 @@ def _spooled(job: Job, tracker: Tracker) -> Iterator[Path]:
 
 @contextmanager
 def reading(job: Job, config: Config, tracker: Tracker) -> Iterator[Reader]:
-    target, mapping = job.source.target, job.source.mapping or {}
-    tables = [table for name, saved in mapping.items() if name.lower() == target.key for table in option_tables(saved)]
-    mapped_keys = {path_key(table["column"]) for table in tables}
+    target, mapping = job.source.target, job.saved_mapping or {}
+    tables = [
+        table
+        for name, saved in mapping.items()
+        if name.lower() in target.keys(config)
+        for table in option_tables(saved)
+    ]
+    mapped_keys = {path_key(table["column"]) for table in tables if "column" in table}
     is_key = (lambda path: path_key(path) in mapped_keys) if mapped_keys else target.is_key_name
     with _spooled(job, tracker) as file:
         tracker.enter("analysing")

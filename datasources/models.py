@@ -41,7 +41,7 @@ class Source(Named):
     mapping_text = models.TextField(blank=True)
     # The paths that the input had when the mapping was saved, by which later ones are known to be new.
     seen_paths = models.JSONField(default=list)
-    # Every field that the source has written, in the order of the marks that say what it supplied.
+    # Every slot that the source has written, in the order of the marks that say what it supplied.
     slots = models.JSONField(default=list)
     created_at = models.DateTimeField(default=timezone.now)
     last_success_at = models.DateTimeField(null=True)
@@ -68,6 +68,11 @@ class Source(Named):
     @property
     def config(self) -> dict[str, Any]:
         return with_defaults(self.settings)
+
+    @property
+    def reading_config(self) -> dict[str, Any]:
+        """With the zone in which times without one are read."""
+        return self.config | {"timezone": self.zone}
 
     def config_with_secrets(self) -> dict[str, Any]:
         return reveal(self.config, unseal(self.secrets))
@@ -105,6 +110,7 @@ class Upload(models.Model):
     file = models.FileField()
     # Corrected records never stand in for the source's latest file.
     is_whole = models.BooleanField(default=True)
+    was_read = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
 
     def __str__(self) -> str:
@@ -164,6 +170,10 @@ class Job(models.Model):
         return type(self)._default_manager.filter(pk=self.pk)
 
     @property
+    def saved_mapping(self) -> Any:
+        return self.source.mapping
+
+    @property
     def is_active(self) -> bool:
         return self.status in ACTIVE
 
@@ -187,9 +197,11 @@ class Run(Job):
     changed_fields = models.JSONField(default=dict)
     warnings = models.JSONField(default=list)
     problem_groups = models.JSONField(default=list)
-    # What a position counts, the mapped paths and the date order: what it takes to show and correct problems.
+    # What it takes to show and correct problems: what a position counts, and how the input was mapped.
+    # The mapping is a list of pairs, which keeps its order.
     unit = models.CharField(max_length=16, default="Record")
     paths = models.JSONField(default=list)
+    mapping = models.JSONField(default=list)
     date_order = models.CharField(max_length=3, blank=True)
 
     def __str__(self) -> str:
@@ -197,6 +209,10 @@ class Run(Job):
 
     def get_absolute_url(self) -> str:
         return reverse("run", args=[self.pk])
+
+    @property
+    def saved_mapping(self) -> Any:
+        return dict(self.overrides.get("mapping", ())) or self.source.mapping
 
     @property
     def all_counts(self) -> dict[str, int]:

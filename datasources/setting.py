@@ -18,12 +18,16 @@ class Setting:
     name: str
     label: str
     help: str = ""
-    kind: Literal["text", "long_text", "character", "verbatim", "boolean", "integer", "choice", "headers"] = "text"
+    kind: Literal["text", "long_text", "character", "verbatim", "boolean", "integer", "choice", "headers", "lines"] = (
+        "text"
+    )
     default: Any = ""
     choices: Mapping[str, str] = field(default_factory=dict)
     secret: bool = False
     # The form shows it on demand.
     advanced: bool = False
+    # It changes what the sample records become, so the mapping screen has it too.
+    with_mapping: bool = False
     placeholder: str = ""
     max_length: int = 2000
     # Returns the value to store, or raises ValueError with a message for the user.
@@ -96,6 +100,13 @@ def _headers(setting: Setting, value: Any) -> dict[str, str]:
     return {name: text.strip() for name, text in value.items()}
 
 
+def _lines(setting: Setting, value: Any) -> list[str]:
+    items = value.splitlines() if isinstance(value, str) else value
+    if not isinstance(items, list):
+        raise ValueError("It must be text, or a list of texts.")
+    return list(dict.fromkeys(filter(None, (_line(setting, item) for item in items))))
+
+
 _CLEANERS: dict[str, Callable[[Setting, Any], Any]] = {
     "text": _line,
     "long_text": lambda setting, value: clean(_string(setting, value)),
@@ -105,4 +116,5 @@ _CLEANERS: dict[str, Callable[[Setting, Any], Any]] = {
     "integer": _integer,
     "choice": _choice,
     "headers": _headers,
+    "lines": _lines,
 }

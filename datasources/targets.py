@@ -4,14 +4,19 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
-from datasources.mapping.entries import Entry, MappingError, SavedMapping, entries_of
-from datasources.mapping.fields import Fields
-from datasources.mapping.rows import Rows
+from datasources.mapping.entries import Entry, MappingError, entries_of
+from datasources.mapping.facts import RunFacts
+from datasources.mapping.fields import Fields, FieldSpec
+from datasources.mapping.mapper import check_fixed_values
+from datasources.mapping.members import by_field
+from datasources.mapping.options import SavedMapping
+from datasources.mapping.rows import RECORD_KEY, Rows
 from datasources.mapping.structure import Structure
 from datasources.setting import Config, Setting
 from datasources.staging.scratch import Scratch
+from datasources.values.constraints import Constraints
 from workspaces.models import Workspace
 
 
@@ -27,12 +32,23 @@ class Import:
     scratch: Scratch
 
 
+class Rejection(NamedTuple):
+    """A record that only the stored data shows to be wrong."""
+
+    seq: int
+    field: str
+    value: str
+    reason: str
+
+
 @dataclass
 class Diff:
     """What applying the staged rows would do."""
 
     counts: Counter[str] = field(default_factory=Counter)
     changed_fields: Counter[str] = field(default_factory=Counter)
+    # In the order of the input.
+    rejections: Iterable[Rejection] = ()
 
 
 class Writer(ABC):
@@ -61,20 +77,39 @@ class Target(ABC):
     label: str
     help: str
     settings: tuple[Setting, ...] = ()
-    # The field that identifies a row, and what people call it.
-    key: str
+    # What people call the value that identifies a row.
     key_label: str
-    takes_new_fields = False
+    # What the mapping screen offers for a name that the target lacks. Empty if it takes none.
+    new_field_label = ""
+    has_untyped_fields = False
+
+    @abstractmethod
+    def keys(self, config: Config) -> tuple[str, ...]:
+        """The fields that identify a row. A record needs a value in one of them."""
 
     @abstractmethod
     def fields(self, workspace: Workspace) -> Fields:
         """What a mapping can name."""
 
+    def new_field(self, name: str, asked_type: str, own_type: str) -> FieldSpec:
+        """Raises ValueError if the target cannot take that name."""
+        raise ValueError("this target has no such field.")
+
+    def takes_constraints(self, spec: FieldSpec) -> bool:
+        return False
+
+    def save_constraints(self, workspace: Workspace, spec: FieldSpec, constraints: Constraints, actor: str) -> None:
+        raise NotImplementedError
+
     @abstractmethod
     def is_key_name(self, path: str) -> bool: ...
 
     @abstractmethod
-    def suggest(self, structure: Structure, fields: Fields) -> SavedMapping: ...
+    def suggest(self, structure: Structure, fields: Fields, config: Config) -> SavedMapping: ...
+
+    def doubts(self, structure: Structure, mapping: SavedMapping) -> list[str]:
+        """Warnings about a suggestion that nobody has looked at. Raises RunError if it is too doubtful to go by."""
+        return []
 
     def can_suggest_from(self, sample: Structure) -> bool:
         """Whether the first records are enough to go by."""
@@ -83,10 +118,11 @@ class Target(ABC):
     def refine(self, rows: Rows) -> None:  # noqa: B027
         """Turn the mapping targets that are not fields into what is stored."""
 
-    def shown_columns(self, rows: Rows, fields: Fields) -> dict[str, list[Any]]:
-        """Refined rows under the headings that people know, the key first."""
-        names = sorted(rows.columns, key=lambda name: name != self.key)
-        return {(fields[name].label if name in fields else "") or name: rows.columns[name] for name in names}
+    def shown_columns(self, rows: Rows, fields: Fields, config: Config) -> dict[str, list[Any]]:
+        """Refined rows under the headings that people know, the keys first."""
+        columns = by_field({slot: column for slot, column in rows.columns.items() if slot != RECORD_KEY})
+        names = sorted(columns, key=lambda name: name not in self.keys(config))
+        return {(fields[name].label if name in fields else "") or name: columns[name] for name in names}
 
     @abstractmethod
     def writer(self, run: Import) -> Writer: ...
@@ -95,14 +131,19 @@ class Target(ABC):
     def destination(self, workspace: Workspace, config: Config) -> Link:
         """Where people see what the source wrote. The URL is empty until that exists."""
 
-    def entries(self, saved: SavedMapping, fields: Fields, own_types: dict[str, str] | None = None) -> list[Entry]:
-        """The mapping's entries, or a MappingError if the target cannot work with it."""
-        entries = entries_of(saved, fields, own_types)
-        if all(entry.field.name != self.key for entry in entries):
-            raise MappingError(self.key, f"choose the column that holds the {self.key_label}.")
-        for entry in entries:
-            if entry.field.is_new and not self.takes_new_fields:
-                raise MappingError(entry.field.name, f"this target takes only {', '.join(fields)}.")
+    def lacking(self, names: set[str], config: Config) -> tuple[str, str] | None:
+        """A field without which a mapping of these names cannot work, and what people call it."""
+        keys = self.keys(config)
+        return (keys[0], self.key_label) if names.isdisjoint(keys) else None
+
+    def entries(
+        self, saved: SavedMapping, fields: Fields, config: Config, own_types: dict[str, str] | None = None
+    ) -> list[Entry]:
+        """The mapping's entries, or a MappingError. `own_types` has the type that each path's values came with."""
+        entries = entries_of(saved, fields, self.new_field, own_types or {})
+        if lacking := self.lacking({entry.field.name for entry in entries}, config):
+            raise MappingError(lacking[0], f"choose the column that holds the {lacking[1]}.")
+        check_fixed_values(entries, RunFacts(config))
         return entries
 
 

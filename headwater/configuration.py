@@ -10,6 +10,7 @@ import tomli_w
 from datasources.models import Source
 from datasources.sources.saving import definition_of, save_source, source_named, whole_definition
 from datasources.sources.secret_settings import secret_names
+from datasources.values.constraints import clean_constraints
 from datasources.values.text import clean
 from recipients.fields import save_field
 from workspaces.errors import UserError
@@ -29,9 +30,8 @@ def _from_environment(value: Any) -> Any:
 
 
 def _apply_field(workspace: Workspace, entry: dict[str, Any], actor: str) -> str:
-    if unknown := entry.keys() - {"name", "type"}:
-        raise UserError(f"{min(unknown)}: A field has no such setting.")
-    save_field(workspace, clean(entry["name"]), str(entry.get("type", "text")), actor)
+    constraints = clean_constraints({name: value for name, value in entry.items() if name not in ("name", "type")})
+    save_field(workspace, clean(entry["name"]), str(entry.get("type", "")), constraints, actor)
     return ""
 
 
@@ -83,7 +83,7 @@ def apply_configuration(workspace: Workspace, text: str, actor: str) -> list[dic
 
 def configuration_of(workspace: Workspace) -> dict[str, list[dict[str, Any]]]:
     return {
-        "field": [{"name": field.name, "type": field.type} for field in workspace.fields.all()],
+        "field": [{"name": field.name, "type": field.type, **field.constraints} for field in workspace.fields.all()],
         "source": [definition_of(source) for source in workspace.sources.order_by("name_key")],
     }
 

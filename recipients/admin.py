@@ -1,7 +1,7 @@
 from django.contrib import admin
 
 from recipients.lists import lists_of
-from recipients.models import Field, OptOut, Recipient, RecipientList
+from recipients.models import Event, Field, OptOut, Recipient, RecipientList
 from workspaces.support import ReadOnlyAdmin
 
 
@@ -38,3 +38,11 @@ class FieldAdmin(ReadOnlyAdmin):
     list_display = ["name", "workspace", "type"]
     list_filter = ["workspace", "type"]
     search_fields = ["name"]
+
+
+@admin.register(Event)
+class EventAdmin(ReadOnlyAdmin):
+    list_display = ["name", "time", "recipient", "client_id", "workspace"]
+    list_filter = ["workspace"]
+    list_select_related = ["recipient", "workspace"]
+    search_fields = ["recipient__email", "client_id", "name"]

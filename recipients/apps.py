@@ -6,6 +6,8 @@ class RecipientsConfig(AppConfig):
 
     def ready(self) -> None:
         from datasources.targets import TARGETS
-        from recipients.importing.targets import ListTarget, UnsubscribesTarget
+        from recipients.importing.event_target import EventTarget
+        from recipients.importing.list_target import ListTarget
+        from recipients.importing.unsubscribes import UnsubscribesTarget
 
-        TARGETS.update(list=ListTarget(), unsubscribes=UnsubscribesTarget())
+        TARGETS.update(list=ListTarget(), unsubscribes=UnsubscribesTarget(), events=EventTarget())

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.db.models import Q, QuerySet
+from django.utils.timezone import get_current_timezone
 
 from datasources.mapping.fields import Fields
 from datasources.staging.columns import JsonMember
@@ -33,7 +34,7 @@ class Condition:
 
 def _wanted(condition: Condition, value_type: str) -> Any:
     try:
-        value = typed_value(condition.value, value_type)
+        value = typed_value(condition.value, value_type, get_current_timezone())
     except Invalid as fault:
         raise UserError(f"“{condition.value}” {fault}.") from None
     if value is None:
@@ -49,11 +50,11 @@ def _holds(name: str, condition: Condition, value_type: str) -> Q:
         # A whole item, whether it is text or a number.
         item = re.escape(_wanted(condition, "text").replace("\\", "\\\\").replace('"', '\\"'))
         match = Q(**{f"{name}__iregex": f'[\\[,] ?"?{item}"?[],]'})
-    elif test == "contains" or value_type == "json":
+    elif test == "contains" or value_type in ("json", "coordinates"):
         match = Q(**{f"{name}__iregex": re.escape(_wanted(condition, "text"))})
     elif test in ("lt", "gt"):
         match = Q(**{f"{name}__{test}": _wanted(condition, value_type)})
-    elif value_type == "text":
+    elif value_type in ("text", "segment"):
         match = Q(**{f"{name}__iregex": f"^{re.escape(_wanted(condition, 'text'))}$"})
     else:
         match = Q(**{name: _wanted(condition, value_type)})
@@ -65,9 +66,9 @@ def narrowed(recipients: QuerySet[Recipient], conditions: list[Condition], field
         if condition.field not in fields or condition.test not in TESTS:
             raise UserError(f"There is no such field or condition: {condition.field} {condition.test}.")
         value_type = fields[condition.field].type
-        if condition.test in ("lt", "gt") and value_type in ("list", "json", "boolean"):
+        if condition.test in ("lt", "gt") and value_type in ("list", "json", "boolean", "subscription", "coordinates"):
             raise UserError(f"The values of {condition.field} have no order.")
-        if condition.test == "contains" and value_type in ("integer", "number", "boolean"):
+        if condition.test == "contains" and value_type in ("integer", "number", "boolean", "subscription"):
             raise UserError(f"{condition.field} is not text, so use “is”.")
         name = f"condition_{number}"
         member = JsonMember("fields", condition.field, value_type)

@@ -41,3 +41,12 @@ def export_opt_outs(workspace: Workspace, as_csv: bool) -> Iterator[str]:
         rows = ((line["email"], line["time"], "; ".join(line["origins"])) for line in _addresses(workspace))
         return csv_text(["email", "unsubscribed_at", "origins"], rows)
     return map(json_line, _addresses(workspace))
+
+
+def export_events(workspace: Workspace, as_csv: bool) -> Iterator[str]:
+    """Without those that still wait for their recipient."""
+    events = workspace.events.filter(recipient__isnull=False).order_by("time", "pk")
+    header = ["email", "name", "time", "properties"]
+    stored = events.values_list("recipient__email", *header[1:]).iterator()
+    rows = ((email, name, utc_text(time), properties) for email, name, time, properties in stored)
+    return csv_text(header, rows) if as_csv else (json_line(dict(zip(header, row, strict=True))) for row in rows)

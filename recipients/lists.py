@@ -64,11 +64,15 @@ def _write(recipient: Recipient, values: dict[str, Any]) -> None:
     known = stored_fields(recipient.workspace)
     changed = [name for name, value in values.items() if name in known and not same(recipient.fields.get(name), value)]
     if changed:
+        was = {name: recipient.fields.get(name) for name in changed}
         fields = recipient.fields | {name: values[name] for name in changed}
         recipient.fields = {name: value for name, value in fields.items() if value is not None}
         recipient.search, recipient.updated_at = search_text(recipient.fields), timezone.now()
         recipient.save()
-        disown_by_hand(recipient, changed)
+        disown_by_hand(recipient, was)
+        if "client_id" in changed and "client_id" in recipient.fields:
+            waiting = recipient.workspace.events.filter(recipient=None, client_id=recipient.fields["client_id"])
+            waiting.update(recipient=recipient)
 
 
 def add_member(recipient_list: RecipientList, email: str, values: dict[str, Any]) -> Recipient:

@@ -5,6 +5,7 @@ from django.utils import timezone
 from datasources.models import Source
 from datasources.staging.columns import CompactEncoder, KeyField
 from datasources.values import FIELD_TYPES
+from datasources.values.text import for_display
 from workspaces.models import Named, Workspace
 
 # The tables with a row per recipient have no foreign-key constraints or extra indexes, which would nearly double
@@ -12,10 +13,12 @@ from workspaces.models import Named, Workspace
 
 
 class Field(Named):
-    """A custom field. The standard ones are in `standard_fields`."""
+    """A custom field, or the constraints on one of the `standard_fields`."""
 
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="fields")
     type = models.CharField(max_length=16, choices=list(FIELD_TYPES.items()))
+    # Those that differ from their defaults.
+    constraints = models.JSONField(default=dict)
 
     class Meta:
         ordering = ["name_key"]
@@ -85,6 +88,8 @@ class Supply(models.Model):
         Recipient, models.CASCADE, related_name="supplies", db_constraint=False, db_index=False
     )
     marks = models.TextField()
+    # The list in which the source wants the recipient. Null once a full dataset has stopped listing them.
+    list_id = models.BigIntegerField(null=True)
 
     def __str__(self) -> str:
         return f"{self.recipient} from {self.source}"
@@ -109,3 +114,32 @@ class OptOut(models.Model):
 
     def __str__(self) -> str:
         return self.email
+
+
+class Event(models.Model):
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="events", db_constraint=False, db_index=False)
+    # Null while it waits for a recipient with its `client_id`.
+    recipient = models.ForeignKey(
+        Recipient, models.CASCADE, related_name="events", null=True, db_constraint=False, db_index=False
+    )
+    client_id = KeyField(null=True)
+    # "#" and its id, or else a digest of its name, time and properties.
+    key = KeyField()
+    name = models.TextField()
+    time = models.DateTimeField()
+    properties = models.JSONField(default=dict, encoder=CompactEncoder)
+    source_id = models.BigIntegerField()
+    created_by_run = models.BigIntegerField()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["workspace", "key"], name="event_by_key"),
+            models.Index(fields=["recipient", "time"], name="event_timeline"),
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def shown_properties(self) -> list[tuple[str, str]]:
+        return sorted((name, for_display(value)) for name, value in self.properties.items())

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from recipients.web import fields, lists, people, unsubscribes
+from recipients.web import events, fields, lists, people, unsubscribes
 
 urlpatterns = [
     path("lists/", lists.list_index, name="lists"),
@@ -18,8 +18,10 @@ urlpatterns = [
     path("unsubscribes/lift/", unsubscribes.lift, name="opt_out_lift"),
     path("unsubscribes/upload/", unsubscribes.unsubscribes_upload, name="unsubscribes_upload"),
     path("unsubscribes/export.csv", unsubscribes.unsubscribes_export, name="unsubscribes_export"),
+    path("events/", events.events_page, name="events"),
+    path("events/export.csv", events.events_export, name="events_export"),
     path("fields/", fields.fields_page, name="fields"),
     path("fields/add/", fields.field_edit, name="field_add"),
-    path("fields/<int:pk>/", fields.field_edit, name="field_edit"),
-    path("fields/<int:pk>/delete/", fields.field_delete, name="field_delete"),
+    path("fields/<str:name>/edit/", fields.field_edit, name="field_edit"),
+    path("fields/<str:name>/delete/", fields.field_delete, name="field_delete"),
 ]

@@ -20,10 +20,10 @@ def page_of(request: HttpRequest, rows: QuerySet[Any, Any], size: int = PAGE_SIZ
 
 
 def sorted_by_request(
-    request: HttpRequest, rows: QuerySet[Any, Any], columns: Mapping[str, F | BaseExpression]
+    request: HttpRequest, rows: QuerySet[Any, Any], columns: Mapping[str, F | BaseExpression], initially: str = ""
 ) -> QuerySet[Any, Any]:
     """Sort by the column in `?sort=`. The first of `columns` is the default, and breaks ties, so it must be unique."""
-    wanted = request.GET.get("sort", "")
+    wanted = request.GET.get("sort", initially)
     default = next(iter(columns.values()))
     column = columns.get(wanted.removeprefix("-"), default)
     if column is default:

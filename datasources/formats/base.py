@@ -1,6 +1,7 @@
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -52,6 +53,8 @@ class Batch(ABC):
 
     positions: Sequence[int]
     faults: dict[int, Fault]
+    # The records whose values are not to be taken as evidence of anything.
+    mute: Set[int] = frozenset()
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -66,6 +69,10 @@ class Batch(ABC):
 
     @abstractmethod
     def record(self, index: int) -> dict[str, Any]: ...
+
+    @cached_property
+    def all_records(self) -> list[dict[str, Any]]:
+        return [self.record(index) for index in range(len(self))]
 
 
 class Reader(ABC):

@@ -44,6 +44,8 @@ def request(model: type[AnyJob], source: Source, upload: Upload | None, **detail
         except IntegrityError:
             if not Source.objects.filter(pk=source.pk).exists():
                 raise UserError("The source has been deleted.") from None
+            if upload and not Upload.objects.filter(pk=upload.pk).exists():
+                raise UserError("The uploaded file is no longer there. Upload it again.") from None
 
 
 def execute(job: AnyJob, work: Callable[[AnyJob, Tracker], None], observer: Observer | None = None) -> None:

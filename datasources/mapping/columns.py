@@ -1,15 +1,31 @@
 """Converts one column of a batch at a time."""
 
+from collections.abc import Iterator, Mapping
 from typing import Any
 
+from datasources.errors import RunError
 from datasources.formats.base import Batch
 from datasources.mapping.entries import Entry
+from datasources.mapping.facts import RunFacts
+from datasources.mapping.origins import ORIGINS
 from datasources.values import TYPES
-from datasources.values.base import EMPTY, EMPTY_WORDS, MISSING, CellFault, Convention, Converter, Invalid, Reading
+from datasources.values.base import (
+    EMPTY,
+    EMPTY_WORDS,
+    MISSING,
+    Blank,
+    CellFault,
+    Convention,
+    Converter,
+    Invalid,
+    Reading,
+)
+from datasources.values.patterns import Runaway
 from datasources.values.text import as_written, single
 
 _LONGEST_EMPTY_WORD = max(map(len, EMPTY_WORDS))
 _LONGEST_REMEMBERED = 40
+_MOST_RUNAWAYS = 5
 
 
 class _Memo(dict[str, Any]):
@@ -25,32 +41,68 @@ class _Memo(dict[str, Any]):
         return value
 
 
+class RunawayCounter:
+    def __init__(self, label: str) -> None:
+        self._label, self._count = label, 0
+
+    def __call__(self, value: Any) -> Any:
+        if isinstance(value, Runaway):
+            self._count += 1
+            if self._count > _MOST_RUNAWAYS:
+                raise RunError(f"For more than {_MOST_RUNAWAYS} records, {self._label} {value}. Make it simpler.")
+        return value
+
+
 class Column:
     """Gives for each record a value, EMPTY, MISSING or the Invalid that says what is wrong."""
 
-    def __init__(self, entry: Entry, convention: Convention, memo_capacity: int) -> None:
-        self.entry, self.convention, self.kind = entry, convention, TYPES[entry.type]
-        self._converter = self.kind.converter(Reading(convention, entry.separator))
-        self._stored_as_text = entry.field.type == "text"
-        self._memo = _Memo(self._convert, memo_capacity)
-        self._shortcut = None if self._stored_as_text or entry.separator else self.kind.shortcut
+    entry: Entry
+    facts: RunFacts
+
+    def __init__(self, entry: Entry, facts: RunFacts, readings: Mapping[str, str], memo_capacity: int) -> None:
+        """`readings` has, by each column's `name`, the way to read values that could be read in two."""
+        self.entry, self.facts, self.kind = entry, facts, TYPES[entry.type]
+        self.name = entry.name
+        self.members = [Column(member, facts, readings, memo_capacity) for member in entry.members]
+        # A format leaves no doubt about the order of a date.
+        chosen = "format" if entry.format else facts.config.get(self.kind.convention)
+        self.convention = Convention(chosen, fixed=True) if chosen else Convention(readings.get(self.name, ""))
+        self._converter = self.kind.converter(
+            Reading(
+                self.convention, entry.separator, entry.format, entry.order, facts.zone, facts.config.get("country", "")
+            )
+        )
+        self._translations = {text.casefold(): value for text, value in entry.values.items()} | entry.values
+        is_field = not entry.member
+        self._stored_as_text = is_field and entry.field.type == "text"
+        self._is_checked = is_field and (entry.field.constraints.limit_values or entry.field.type == "segment")
+        self._is_plain = not (self._translations or self._is_checked)
+        self._memo = _Memo(self._convert, 0 if self.kind.is_text and self._is_plain else memo_capacity)
+        self._shortcut = (
+            self.kind.shortcut if self._is_plain and not self._stored_as_text and not entry.separator else None
+        )
+        self.count_runaway = RunawayCounter(entry.label)
         # Where each of the convention's examples stands.
         self.example_positions: dict[str, int] = {}
-        self.is_present = False
+
+    def with_members(self) -> Iterator["Column"]:
+        yield self
+        for member in self.members:
+            yield from member.with_members()
 
     def read(self, batch: Batch) -> list[Any]:
-        raw = batch.column(self.entry.column)
-        self.is_present = self.is_present or raw.count(MISSING) < len(raw)
+        raw = ORIGINS[self.entry.kind](self, batch)
         if self.kind.convention:
-            # Cells that have shifted must not speak for the column.
-            for index in batch.faults:
+            for index in batch.mute:
                 raw[index] = MISSING
         return raw
 
     def convert(self, raw: list[Any], batch: Batch) -> list[Any]:
+        if self.members:
+            return raw
         if set(map(type, raw)) != {str}:
             values = [self._memo[value] if type(value) is str else self._convert(value) for value in raw]
-        elif self.kind.is_text:
+        elif self.kind.is_text and self._is_plain:
             return [text or EMPTY for text in raw] if "" in raw else raw
         elif self._shortcut:
             values = self._shortcut(raw)
@@ -59,25 +111,41 @@ class Column:
         else:
             values = list(map(self._memo.__getitem__, raw))
         for way in self.convention.examples.keys() - self.example_positions.keys():
-            written = [as_written(single(value)) for value in raw]
+            written = [as_written(self._translated(single(value))) for value in raw]
             self.example_positions[way] = batch.positions[written.index(self.convention.examples[way])]
         return values
 
+    def _translated(self, value: Any) -> Any:
+        if not self._translations or isinstance(value, list | dict | Blank):
+            return value
+        text = as_written(value)
+        return self._translations.get(text, self._translations.get(text.casefold(), value))
+
     def _convert(self, value: Any) -> Any:
         if type(value) is not str:
-            if value is MISSING:
-                return MISSING
+            if value is MISSING or isinstance(value, Invalid):
+                return value
             if isinstance(value, CellFault):
                 return Invalid("is a spreadsheet error")
             if not self.kind.nests:
                 value = single(value)
-            if value is None or value == []:
-                return EMPTY
+        if self._translations:
+            value = self._translated(value)
+        if value is None or (value == [] and self.entry.type != "any"):
+            return EMPTY
         if type(value) is str and len(value) <= _LONGEST_EMPTY_WORD:  # noqa: SIM102
             if not value or (not self.kind.is_text and value.lower() in EMPTY_WORDS):
                 return EMPTY
         try:
-            value = self._converter(value)
+            return self._finished(self._converter(value))
         except Invalid as fault:
-            return fault.with_traceback(None)
-        return as_written(value) if self._stored_as_text and value is not EMPTY else value
+            return self.count_runaway(fault.with_traceback(None))
+
+    def _finished(self, value: Any) -> Any:
+        if self._translations and self.entry.type == "list" and value is not EMPTY:
+            value = [item for item in map(self._translated, value) if item != ""] or EMPTY
+        if value is EMPTY:
+            return EMPTY
+        if self._stored_as_text:
+            value = as_written(value)
+        return self.entry.field.check(value) if self._is_checked else value

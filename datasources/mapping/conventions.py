@@ -6,7 +6,7 @@ from datasources.errors import RunError
 from datasources.mapping.columns import Column
 from datasources.values.base import AMBIGUOUS
 
-_ASK = "Set the source's `date_order` to dmy (day first) or mdy (month first)."
+_ASK = "Set the source's `date_order` to dmy (day first) or mdy (month first). The mapping screen asks for it."
 
 
 def _open_date_columns(columns: Sequence[Column]) -> list[Column]:
@@ -19,41 +19,42 @@ def date_order_found(columns: Sequence[Column]) -> str:
     return orders.pop() if len(orders) == 1 else ""
 
 
-def best_readings(columns: Sequence[Column]) -> list[str]:
+def best_readings(columns: Sequence[Column]) -> dict[str, str]:
     """For each column, the way that the values so far speak for, or ""."""
-    readings = []
+    readings = {}
     for column in columns:
         proven = column.convention.proven
         if column.kind.convention == "date_order":
-            readings.append(proven[0] if proven else date_order_found(columns))
+            readings[column.name] = proven[0] if proven else date_order_found(columns)
         else:
-            readings.append(AMBIGUOUS if len(proven) > 1 else "".join(proven))
+            readings[column.name] = AMBIGUOUS if len(proven) > 1 else "".join(proven)
     return readings
 
 
-def settled_readings(columns: Sequence[Column], unit: str, orders_elsewhere: Callable[[], set[str]]) -> list[str]:
+def settled_readings(columns: Sequence[Column], unit: str, orders_elsewhere: Callable[[], set[str]]) -> dict[str, str]:
     """`best_readings` after the last record. Fails the run if a date could still be read both ways."""
     readings = best_readings(columns)
     for column in _open_date_columns(columns):
-        examples, positions, name = column.convention.examples, column.example_positions, column.entry.column
+        examples, positions, label = column.convention.examples, column.example_positions, column.entry.label
         if len(column.convention.proven) > 1:
             raise RunError(
-                f"The dates in {name} contradict each other: “{examples['dmy']}” ({unit.lower()} {positions['dmy']:,}) "
-                f"has the day first, and “{examples['mdy']}” ({unit.lower()} {positions['mdy']:,}) the month. {_ASK}"
+                f"The dates in {label} contradict each other: “{examples['dmy']}” ({unit.lower()} "
+                f"{positions['dmy']:,}) has the day first, and “{examples['mdy']}” ({unit.lower()} "
+                f"{positions['mdy']:,}) the month. {_ASK}"
             )
-        index = columns.index(column)
-        if AMBIGUOUS in examples and not readings[index]:
+        if AMBIGUOUS in examples and not readings[column.name]:
             if len(orders := orders_elsewhere()) != 1:
                 raise RunError(
-                    f"{unit} {positions[AMBIGUOUS]:,}: “{examples[AMBIGUOUS]}” in {name} could have the day or "
+                    f"{unit} {positions[AMBIGUOUS]:,}: “{examples[AMBIGUOUS]}” in {label} could have the day or "
                     f"the month first, and nothing in the input settles it. {_ASK}"
                 )
-            [readings[index]] = orders
+            [readings[column.name]] = orders
     return readings
 
 
-def were_read_right(columns: Sequence[Column], readings: Sequence[str]) -> bool:
+def were_read_right(columns: Sequence[Column], readings: dict[str, str]) -> bool:
     return all(
-        column.convention.fixed or AMBIGUOUS not in column.convention.examples or column.convention.assumed == reading
-        for column, reading in zip(columns, readings, strict=True)
+        column.convention.assumed == readings[column.name]
+        for column in columns
+        if AMBIGUOUS in column.convention.examples and not column.convention.fixed
     )

@@ -1,28 +1,25 @@
-"""A mapping as it is saved and written in the configuration file, and the entries that it stands for."""
+"""Checks a saved mapping against a target's fields, and gives the entries that it stands for."""
 
-from dataclasses import dataclass
-from typing import Any
+import dataclasses
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
 
-from datasources.mapping.fields import Fields, FieldSpec, check_field_name
-from datasources.setting import Setting
-from datasources.values import FIELD_TYPES, TYPES
+from datasources.mapping.facts import INTEGER_VARIABLES
+from datasources.mapping.fields import Fields, FieldSpec, type_by_name
+from datasources.mapping.members import slot_name
+from datasources.mapping.options import clean_options, implied_type, kind_of, option_tables, own_type_of
+from datasources.values import TYPES
 from workspaces.errors import UserError
 
-SavedMapping = dict[str, Any]
-EMPTY_RULES = {
-    "own": "Clears a value that this source gave",
-    "clear": "Always clears the stored value",
-    "keep": "Never clears the stored value",
-}
-OPTIONS = {
-    option.name: option
-    for option in (
-        Setting("column", "Path"),
-        Setting("type", "Read as", kind="choice", choices=FIELD_TYPES),
-        Setting("separator", "Items are separated by", kind="verbatim", max_length=10, placeholder="|"),
-        Setting("empty", "An empty value", kind="choice", choices=EMPTY_RULES),
-    )
-}
+if TYPE_CHECKING:
+    from datasources.mapping.liquid.template import Template
+
+# Makes the field for a name that the target lacks, from the type asked for and the type that the values come with.
+NewField = Callable[[str, str, str], FieldSpec]
+_DEEPEST = 20
+_TYPES_WITH_OPTION = {"format": ("date", "datetime"), "separator": ("list",), "order": ("coordinates",)}
+_TYPES_WITH_RULE = {"max": ("date", "datetime", "integer", "number"), "append": ("list", "json")}
 
 
 class MappingError(UserError):
@@ -33,73 +30,124 @@ class MappingError(UserError):
 
 @dataclass(frozen=True)
 class Entry:
-    """Where one field's value comes from, and how it is read."""
+    """Where the value of one field, or of one member inside it, comes from, and how it is read and written."""
 
     field: FieldSpec
-    column: str
+    kind: str
+    # The path, fixed value, variable or template.
+    given: Any
     type: str
+    member: tuple[str, ...] = ()
+    members: tuple["Entry", ...] = ()
+    values: dict[str, Any] = dataclasses.field(default_factory=dict)
+    format: str = ""
     separator: str = ""
+    order: str = ""
+    write: str = ""
     empty: str = ""
+    objects: str = ""
+    nulls: str = ""
+
+    @property
+    def slot(self) -> str:
+        return slot_name(self.field.name, *self.member)
+
+    @property
+    def name(self) -> str:
+        return ".".join((self.field.name, *self.member))
+
+    @property
+    def label(self) -> str:
+        """How a problem names it."""
+        return self.given if self.kind in ("column", "each") else f"{self.name} ({self.kind})"
+
+    @property
+    def template(self) -> "Template":
+        from datasources.mapping.liquid.template import template_of
+
+        return template_of(self.given)
+
+    @property
+    def paths(self) -> list[str]:
+        """The record's paths that it reads."""
+        if self.kind == "template":
+            return self.template.paths
+        return [self.given] if self.kind in ("column", "each") else [path for one in self.members for path in one.paths]
+
+    @property
+    def is_passive(self) -> bool:
+        """Whether it is written only along with another change, because it would otherwise always be one."""
+        if self.kind == "template":
+            return self.template.changes_each_run
+        return self.kind == "variable" or any(member.is_passive for member in self.members)
 
 
-def option_tables(saved: Any) -> list[dict[str, Any]]:
-    """One field's mapping in its longest spelling: a list of tables."""
-    return [{"column": one} if isinstance(one, str) else one for one in (saved if isinstance(saved, list) else [saved])]
+def _own_type(options: dict[str, Any], own_types: dict[str, str]) -> str:
+    if (
+        "values" in options
+        and options["values"]
+        and len(types := set(map(own_type_of, options["values"].values()))) == 1
+    ):
+        return types.pop()
+    if "value" in options:
+        return own_type_of(options["value"])
+    if options.get("variable") in INTEGER_VARIABLES:
+        return "integer"
+    return own_types.get(options.get("column", "").casefold(), "text")
 
 
-def shortest(tables: list[dict[str, Any]]) -> Any:
-    spelled = [table["column"] if set(table) == {"column"} else table for table in tables]
-    return spelled[0] if len(spelled) == 1 else spelled
+def _entry(spec: FieldSpec, options: dict[str, Any], member: tuple[str, ...]) -> Entry:
+    kind = kind_of(options)
+    open_type = "any" if member else spec.type
+    value_type = options.get("type") or (implied_type(options) if open_type in ("any", "text") else "") or open_type
+    if open_type not in ("any", "text", value_type) and (open_type, value_type) != ("subscription", "boolean"):
+        raise ValueError(f"the field's type is {TYPES[open_type].label.lower()}, so it cannot be read as {value_type}.")
+    if "object" in options and (value_type != "json" or open_type == "text"):
+        raise ValueError("an object needs a field of the type JSON.")
+    for option, types in _TYPES_WITH_OPTION.items():
+        if option in options and value_type not in types:
+            raise ValueError(f"`{option}` is only for the type {' or '.join(types)}.")
+    ordered_text = open_type == "text" and value_type in ("date", "datetime")
+    types_for_rule = _TYPES_WITH_RULE.get(options.get("write", ""))
+    if types_for_rule and (value_type not in types_for_rule or (open_type == "text" and not ordered_text)):
+        raise ValueError(f"only the types {', '.join(types_for_rule)} can be written with “{options['write']}”.")
+    if len(member) > _DEEPEST:
+        raise ValueError(f"objects can nest {_DEEPEST} levels deep.")
+    members = tuple(_member(spec, table, (*member, name)) for name, table in options.get("object", {}).items())
+    rest = {name: value for name, value in options.items() if name not in (kind, "object", "type")}
+    return Entry(spec, kind, None if kind == "object" else options[kind], value_type, member, members, **rest)
 
 
-def _clean_options(name: str, table: Any) -> dict[str, Any]:
-    if not isinstance(table, dict):
-        raise MappingError(name, 'give a column\'s name, or a table such as { column = "Born" }.')
-    cleaned = {}
-    for key, value in table.items():
-        if key not in OPTIONS:
-            raise MappingError(name, f"“{key}” is not known. Use {', '.join(OPTIONS)}.")
-        try:
-            cleaned[key] = OPTIONS[key].clean(value)
-        except ValueError as error:
-            raise MappingError(name, f"“{key}” is not valid. {error}") from None
-    if not cleaned.get("column"):
-        raise MappingError(name, "name the column that it comes from.")
-    return {key: value for key, value in cleaned.items() if value != ""}
-
-
-def _new_field(name: str, options: dict[str, Any], own_type: str) -> FieldSpec:
+def _member(spec: FieldSpec, table: Any, member: tuple[str, ...]) -> Entry:
     try:
-        check_field_name(name)
+        return _entry(spec, clean_options({"column": table} if isinstance(table, str) else table), member)
     except ValueError as error:
-        raise MappingError(name, str(error)) from None
-    return FieldSpec(name, options.get("type") or ("list" if "separator" in options else own_type), is_new=True)
+        raise MappingError(spec.name, f"in the member “{'.'.join(member)}”, {error}") from None
 
 
-def _entry(field: FieldSpec, options: dict[str, Any]) -> Entry:
-    entry = Entry(field, **({"type": field.type} | options))
-    if entry.type != field.type and field.type != "text":
-        raise MappingError(
-            field.name, f"the field's type is {TYPES[field.type].label.lower()}, so it cannot be read as {entry.type}."
-        )
-    if entry.separator and entry.type != "list":
-        raise MappingError(field.name, "only a list has a separator.")
-    return entry
+def _leaves(entry: Entry) -> Iterator[Entry]:
+    """An object that is merged is written member by member, each under its own rules."""
+    if entry.kind != "object" or entry.objects == "replace":
+        yield entry
+        return
+    for member in entry.members:
+        yield from _leaves(replace(member, write=member.write or entry.write, empty=member.empty or entry.empty))
 
 
-def entries_of(saved: Any, fields: Fields, own_types: dict[str, str] | None = None) -> list[Entry]:
-    """Checks a mapping against the target's fields. `own_types` has the type that each path's values came with."""
+def entries_of(saved: Any, fields: Fields, new_field: NewField, own_types: dict[str, str]) -> list[Entry]:
     if not isinstance(saved, dict):
         raise UserError("The mapping must be a table of fields and columns.")
-    known = {name.casefold(): field for name, field in fields.items()}
+    known, seen = {name.casefold(): spec for name, spec in fields.items()}, set()
     entries: list[Entry] = []
     for name, tables in saved.items():
-        options = [_clean_options(name, table) for table in option_tables(tables)]
-        if not options:
-            raise MappingError(name, "name the column that it comes from.")
-        own_type = (own_types or {}).get(options[0]["column"].casefold(), "text")
-        field = known.get(name.casefold()) or _new_field(name, options[0], own_type)
-        if (len(options) > 1 and not field.combine) or any(e.field.name.casefold() == name.casefold() for e in entries):
-            raise MappingError(name, "only one column can feed this field.")
-        entries += [_entry(field, table) for table in options]
+        try:
+            options = [clean_options(table) for table in option_tables(tables) or [{}]]
+            asked = options[0].get("type") or type_by_name(name.rpartition(".")[2]) or implied_type(options[0])
+            spec = known.get(name.casefold()) or new_field(name, asked, _own_type(options[0], own_types))
+            if (len(options) > 1 and not spec.combine) or name.casefold() in seen:
+                raise ValueError("only one column can feed this field.")
+            seen.add(name.casefold())
+            entries += [leaf for table in options for leaf in _leaves(_entry(spec, table, ()))]
+        except ValueError as error:
+            raise MappingError(name, str(error)) from None
     return entries

@@ -2,17 +2,21 @@
 
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
+from datasources.values.base import Invalid
+from datasources.values.constraints import Constraints
 from datasources.values.text import fold
 
 LONGEST_NAME = 100
+MEMBER = "Member"
+_TYPE_PREFIXES = {"subscription": "subscriptions#", "segment": "S_"}
 _NAME = re.compile(r"[^\W\d_][\w#-]*(?: [\w#-]+)*").fullmatch
 _SECRET = re.compile(
     r"password|passwd|passwort|passphrase|(?<![a-z])(?:pwd|pass|salt|heslo|otp)(?![a-z])|kennwort|mot_de_passe"
-    r"|token|secret(?!ar)|api_?key|private_?key"
+    r"|token|secret(?!ar)|(?:api|private|activation|access|auth|reset)_?key"
 )
 
 
@@ -23,12 +27,24 @@ class FieldSpec:
     label: str = ""
     # An invalid value rejects the record, whatever `on_invalid` says.
     strict: bool = False
+    constraints: Constraints = field(default_factory=Constraints)
     # Given where several columns may feed the field. It makes one value of theirs.
     combine: Callable[[Iterable[Any]], Any] | None = None
     # The mapping screen lists fields under these headings.
     group: str = ""
     # The target has no such field yet, and the run creates it.
     is_new: bool = False
+
+    @property
+    def rejects(self) -> bool:
+        return self.strict or self.constraints.required
+
+    def check(self, value: Any) -> Any:
+        if self.type == "segment" and not self.constraints.choices:
+            if value.casefold() != MEMBER.casefold():
+                raise Invalid(f"is neither {MEMBER} nor empty")
+            return MEMBER
+        return self.constraints.check(value) if self.constraints.limit_values else value
 
 
 Fields = dict[str, FieldSpec]
@@ -40,6 +56,17 @@ def check_field_name(name: str) -> str:
             f"A field's name starts with a letter and has up to {LONGEST_NAME} letters, digits and underscores."
         )
     return name
+
+
+def type_by_name(name: str) -> str:
+    return next((kind for kind, prefix in _TYPE_PREFIXES.items() if name.startswith(prefix) and name != prefix), "")
+
+
+def check_name_and_type(name: str, value_type: str) -> None:
+    check_field_name(name)
+    kind = type_by_name(name) or value_type
+    if kind in _TYPE_PREFIXES and type_by_name(name) != value_type:
+        raise ValueError(f"The name of a {kind}, and only of a {kind}, starts with {_TYPE_PREFIXES[kind]}.")
 
 
 def snake_case(path: str) -> str:

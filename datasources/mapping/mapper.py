@@ -1,42 +1,57 @@
 """Records in, rows and problems out."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from datasources.formats.base import Batch
-from datasources.mapping.columns import Column
+from datasources.formats.tree import TreeBatch
+from datasources.mapping.columns import Column, RunawayCounter
 from datasources.mapping.conventions import best_readings
-from datasources.mapping.entries import Entry
-from datasources.mapping.rows import Problem, Rows
-from datasources.setting import Config
-from datasources.values import TYPES
-from datasources.values.base import EMPTY, MISSING, Blank, Convention, Invalid
-from datasources.values.text import as_written, single
+from datasources.mapping.entries import Entry, MappingError
+from datasources.mapping.facts import RunFacts
+from datasources.mapping.members import by_field
+from datasources.mapping.rows import RECORD_KEY, Problem, Rows
+from datasources.values.base import AMBIGUOUS, EMPTY, MISSING, Blank, Invalid
+from datasources.values.text import as_json, as_written, single
 
 # Shared among the columns, so that memory does not grow with their number.
 _REMEMBERED_VALUES = 250_000
 _LONGEST_PROBLEM_VALUE = 1000
-_Fault = tuple[Entry, Any, Invalid]
+_Faults = dict[int, list[tuple[Entry, Any, Invalid]]]
+
+
+def filter_paths(condition: str) -> list[str]:
+    """Raises ValueError if it is no condition."""
+    return _condition(condition).paths if condition else []
+
+
+def _condition(text: str) -> Any:
+    # Imported here to spare the start-up of commands that meet no Liquid.
+    from datasources.mapping.liquid.template import condition_of
+
+    return condition_of(text)
 
 
 class Mapper:
-    def __init__(self, entries: Sequence[Entry], key: str, config: Config, readings: Sequence[str] = ()) -> None:
-        """`readings` has, for each entry, the way to read values that could be read in two."""
-        self.entries, self.key, self.config = entries, key, config
+    def __init__(
+        self, entries: Sequence[Entry], keys: Sequence[str], facts: RunFacts, readings: Mapping[str, str] | None = None
+    ) -> None:
+        """A record needs a value in one of the fields in `keys`."""
+        self.entries, self.keys, self.facts, self.config = entries, keys, facts, facts.config
         capacity = _REMEMBERED_VALUES // max(1, sum(entry.type != "text" for entry in entries))
-        self.columns = [
-            Column(entry, self._convention(entry, reading), 0 if entry.type == "text" else capacity)
-            for entry, reading in zip(entries, readings or [""] * len(entries), strict=True)
+        self._outermost = [Column(entry, facts, readings or {}, capacity) for entry in entries]
+        self.columns = [inner for column in self._outermost for inner in column.with_members()]
+        read = [
+            *(path for entry in entries for path in entry.paths),
+            *self.config["key"],
+            *filter_paths(self.config["filter"]),
         ]
-        self.paths = list({entry.column.casefold(): entry.column for entry in entries}.values())
+        self.paths = list({path.casefold(): path for path in read}.values())
+        self._count_runaway = RunawayCounter("the filter")
 
-    def _convention(self, entry: Entry, reading: str) -> Convention:
-        chosen = self.config.get(TYPES[entry.type].convention)
-        return Convention(chosen, fixed=True) if chosen else Convention(reading)
-
-    def reading_as(self, readings: Sequence[str]) -> "Mapper":
-        return Mapper(self.entries, self.key, self.config, readings)
+    def reading_as(self, readings: Mapping[str, str]) -> "Mapper":
+        return Mapper(self.entries, self.keys, self.facts, readings)
 
     def primed_by(self, batch: Batch) -> "Mapper":
         """A new mapper that expects the whole input to write its dates and numbers as this batch does."""
@@ -45,49 +60,104 @@ class Mapper:
 
     def map(self, batch: Batch) -> Rows:
         rows = Rows(batch.positions, {})
-        faults: dict[int, list[_Fault]] = defaultdict(list)
-        for column in self.columns:
-            field, raw = column.entry.field, column.read(batch)
+        verdicts = self._filter(batch, rows)
+        # Shifted cells, and records that are not wanted, must not speak for a column's dates or numbers.
+        batch.mute = batch.faults.keys() | rows.filtered
+        faults: _Faults = defaultdict(list)
+        for column in self._outermost:
+            entry, raw = column.entry, column.read(batch)
             values = column.convert(raw, batch)
-            if values is not raw and Invalid in set(map(type, values)):
+            if (values is not raw or column.members) and any(
+                issubclass(kind, Invalid) for kind in set(map(type, values))
+            ):
                 for index, value in enumerate(values):
-                    if type(value) is Invalid:
-                        faults[index].append((column.entry, raw[index], value))
+                    if isinstance(value, Invalid):
+                        faults[index].append((entry, raw[index], value))
                         values[index] = MISSING
-            if field.combine and field.name in rows.columns:
-                values = [_combined(pair, field.combine) for pair in zip(rows.columns[field.name], values, strict=True)]
-            rows.columns[field.name] = values
-        rows.keyless = {index for index, key in enumerate(rows.column(self.key)) if type(key) is Blank}
-        self._judge(batch, rows, faults)
+            if entry.field.combine and entry.slot in rows.columns:
+                pairs = zip(rows.columns[entry.slot], values, strict=True)
+                values = [_combined(pair, entry.field.combine) for pair in pairs]
+            rows.columns[entry.slot] = values
+        self._require(rows, faults)
+        blank_keys = (
+            {index for index, key in enumerate(rows.column(name)) if type(key) is Blank} for name in self.keys
+        )
+        rows.keyless = set.intersection(*blank_keys) - rows.filtered
+        if self.config["key"]:
+            parts = zip(*(map(as_written, map(single, batch.column(path))) for path in self.config["key"]), strict=True)
+            rows.columns[RECORD_KEY] = [(as_json(key) if key[1:] else key[0]) if any(key) else MISSING for key in parts]
+        self._judge(batch, rows, faults, verdicts)
         return rows
 
-    def _judge(self, batch: Batch, rows: Rows, faults: dict[int, list[_Fault]]) -> None:
+    def _filter(self, batch: Batch, rows: Rows) -> dict[int, Invalid]:
+        """Fills `rows.filtered`, and returns the records for which the filter failed."""
+        if not self.config["filter"]:
+            return {}
+        condition = _condition(self.config["filter"])
+        verdicts = [self._count_runaway(condition.value(record, self.facts)) for record in batch.all_records]
+        rows.filtered = {index for index, verdict in enumerate(verdicts) if verdict == ""} - batch.faults.keys()
+        return {index: verdict for index, verdict in enumerate(verdicts) if isinstance(verdict, Invalid)}
+
+    def _require(self, rows: Rows, faults: _Faults) -> None:
+        required = {entry.field.name: entry for entry in self.entries if entry.field.constraints.required}
+        slots = {entry.slot: rows.columns[entry.slot] for entry in self.entries if entry.field.name in required}
+        for name, values in by_field(slots).items():
+            for index, value in enumerate(values):
+                if type(value) is Blank and all(entry.field.name != name for entry, _, _ in faults.get(index, ())):
+                    faults[index].append((required[name], "", Invalid("is required, but has no value")))
+
+    def _judge(self, batch: Batch, rows: Rows, faults: _Faults, failed_filter: dict[int, Invalid]) -> None:
         written: list[list[Any]] = []
-        for index in sorted(faults.keys() | batch.faults.keys()):
+        for index in sorted((faults.keys() | batch.faults.keys() | failed_filter.keys()) - rows.filtered):
             position, found = batch.positions[index], faults[index]
             if index in batch.faults:
                 problems = [Problem(position, "", "", "", batch.faults[index].reason, rejected=True)]
-            elif index in rows.keyless and all(entry.field.name != self.key for entry, _, _ in found):
+            elif index in failed_filter:
+                problems = [Problem(position, "", "The filter", "", str(failed_filter[index]), rejected=True)]
+            elif index in rows.keyless and all(entry.field.name not in self.keys for entry, _, _ in found):
                 continue
             else:
-                rejected = self.config["on_invalid"] == "reject_record" or any(e.field.strict for e, _, _ in found)
-                problems = [
-                    Problem(position, entry.field.name, entry.column, _shown(raw), str(fault), rejected)
-                    for entry, raw, fault in found
-                ]
+                rejected = self.config["on_invalid"] == "reject_record" or any(
+                    entry.field.rejects or entry.field.name in self.keys for entry, _, _ in found
+                )
+                problems = [_problem(position, *fault, rejected) for fault in found]
             if problems[0].rejected:
                 rows.rejected.add(index)
-                written = written or [batch.column(path) for path in self.paths]
+                written = written or self.written(batch)
                 surplus = batch.faults[index].surplus if index in batch.faults else ()
                 record = [as_written(value) for value in (*(column[index] for column in written), *surplus)]
                 problems[0] = problems[0]._replace(record=record)
             else:
                 rows.invalid_values[index] = len(problems)
             rows.problems += problems
+        rows.undecided = set(failed_filter) | (batch.faults.keys() if self.config["filter"] else set())
+
+    def written(self, batch: Batch) -> list[list[Any]]:
+        """The columns of `paths`, unconverted."""
+        return [batch.column(path) for path in self.paths]
+
+
+def check_fixed_values(entries: Sequence[Entry], facts: RunFacts) -> None:
+    """A fixed value that is invalid would be so in every record."""
+    batch = TreeBatch([1], [{}])
+    for entry in entries:
+        for column in Column(entry, facts, {}, 0).with_members():
+            if column.entry.kind in ("value", "variable"):
+                raw = column.read(batch)
+                [value] = column.convert(raw, batch)
+                if column.kind.convention == "date_order" and AMBIGUOUS in column.convention.examples:
+                    value = Invalid("could have the day or the month first: write it as 2024-01-31")
+                if isinstance(value, Invalid):
+                    raise MappingError(entry.field.name, f"“{_shown(raw[0])}” {value}.")
+
+
+def _problem(position: int, entry: Entry, raw: Any, fault: Invalid, rejected: bool) -> Problem:
+    label, value = fault.inside or (entry.label, raw)
+    return Problem(position, entry.field.name, label, _shown(value), str(fault), rejected)
 
 
 def _shown(value: Any) -> str:
-    text = as_written(single(value))
+    text = "" if isinstance(value, Invalid) else as_written(single(value))
     return text if len(text) <= _LONGEST_PROBLEM_VALUE else text[:_LONGEST_PROBLEM_VALUE] + "…"
 
 

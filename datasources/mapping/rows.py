@@ -7,6 +7,9 @@ from typing import Any, NamedTuple
 
 from datasources.values.base import MISSING
 
+# The column that holds the source's `key`. No field can have this name.
+RECORD_KEY = "_key"
+
 
 class Problem(NamedTuple):
     position: int
@@ -28,6 +31,9 @@ class Rows:
     # By index in the batch. A rejected record is still staged if its key is sound, since its opt-out counts.
     rejected: set[int] = field(default_factory=set)
     keyless: set[int] = field(default_factory=set)
+    filtered: set[int] = field(default_factory=set)
+    # Rejected records of which the filter could not say whether they are wanted.
+    undecided: set[int] = field(default_factory=set)
     invalid_values: Counter[int] = field(default_factory=Counter)
     problems: list[Problem] = field(default_factory=list)
 
@@ -38,5 +44,5 @@ class Rows:
         return self.columns.get(name) or [MISSING] * len(self)
 
     @property
-    def skipped(self) -> set[int]:
+    def unidentified(self) -> set[int]:
         return self.keyless - self.rejected

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import date, datetime
 from itertools import islice
 from typing import Any
 
@@ -167,6 +167,8 @@ class _Tally:
             return "list"
         if kinds and kinds <= {int, float}:
             return "number"
+        if datetime in kinds and kinds <= {date, datetime}:
+            return "datetime"
         return "boolean" if kinds == {bool} else "date" if kinds == {date} else "text"
 
 

@@ -50,6 +50,7 @@ class Migration(migrations.Migration):
                 ("name", models.CharField(max_length=255)),
                 ("file", models.FileField(upload_to="")),
                 ("is_whole", models.BooleanField(default=True)),
+                ("was_read", models.BooleanField(default=False)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
             ],
         ),
@@ -110,6 +111,7 @@ class Migration(migrations.Migration):
                 ("problem_groups", models.JSONField(default=list)),
                 ("unit", models.CharField(default="Record", max_length=16)),
                 ("paths", models.JSONField(default=list)),
+                ("mapping", models.JSONField(default=list)),
                 ("date_order", models.CharField(blank=True, max_length=3)),
             ],
             options={

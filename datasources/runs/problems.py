@@ -13,7 +13,11 @@ from datasources.mapping import rows
 from datasources.models import Problem, Run, describe_problem
 from datasources.staging.dialects import current_dialect
 from datasources.staging.layout import encode_json
+from datasources.staging.rules import NEVER_CLEAR
 from workspaces.downloads import csv_text
+
+# A template's own error messages can differ for each record.
+_MOST_GROUPS = 100
 
 
 class ProblemLog:
@@ -35,6 +39,8 @@ class ProblemLog:
         pickle.dump(problems, self._file)
         self._batches += 1
         self._groups.update((problem.path, problem.reason, problem.rejected) for problem in problems)
+        if len(self._groups) > 100 * _MOST_GROUPS:
+            self._groups = Counter(dict(self._groups.most_common(_MOST_GROUPS)))
         if not self.first_rejection and (first := next((one for one in problems if one.rejected), None)):
             self.first_rejection = (
                 f"{first.position:,}: {describe_problem(first.path, first.value[:100], first.reason)}"
@@ -43,7 +49,7 @@ class ProblemLog:
     @property
     def groups(self) -> list[dict[str, Any]]:
         """Rejections first, then the commonest."""
-        ranked = sorted(self._groups.items(), key=lambda item: (not item[0][2], -item[1]))
+        ranked = sorted(self._groups.items(), key=lambda item: (not item[0][2], -item[1]))[:_MOST_GROUPS]
         return [
             {"path": path, "reason": reason, "rejected": rejected, "count": count}
             for (path, reason, rejected), count in ranked
@@ -68,4 +74,6 @@ def correction_overrides(run: Run) -> dict[str, Any]:
     """Settings under which the corrected download is read, whatever the source's own input looks like."""
     plain = {setting.name: setting.default for format_ in FORMATS.values() for setting in format_.settings}
     del plain["encoding"]
-    return plain | {"format": ""} | ({"date_order": run.date_order} if run.date_order else {})
+    # The download cannot tell a value that the record lacked from an empty one.
+    only_adding = {"format": "", "dataset": "incremental", "empty": NEVER_CLEAR, "mapping": run.mapping}
+    return plain | only_adding | ({"date_order": run.date_order} if run.date_order else {})

@@ -7,9 +7,12 @@ from urllib.parse import urlsplit
 from datasources.connectors import CONNECTORS, connector_name
 from datasources.errors import SettingsError
 from datasources.formats import FORMATS
+from datasources.mapping.mapper import filter_paths
 from datasources.setting import Config, Setting
 from datasources.sources.schedules import check_schedule
-from datasources.targets import TARGETS
+from datasources.targets import TARGETS, Target
+from datasources.values.base import Invalid
+from datasources.values.places import to_country
 from workspaces.timezones import zone_names
 
 
@@ -35,7 +38,28 @@ def _check_zone(name: str) -> str:
     return known[name.lower()]
 
 
+def _check_country(name: str) -> str:
+    try:
+        return to_country(name)
+    except Invalid as fault:
+        raise ValueError(f"“{name}” {fault}.") from None
+
+
+def _check_filter(condition: str) -> str:
+    filter_paths(condition)
+    return condition
+
+
 READING_VALUES = (
+    Setting(
+        "filter",
+        "Only records where",
+        "A Liquid condition. Other records are skipped, as if the input lacked them.",
+        placeholder="country == 'CZ' and plan != 'free'",
+        advanced=True,
+        with_mapping=True,
+        check=_check_filter,
+    ),
     Setting(
         "date_order",
         "Dates such as 03/04/2024",
@@ -50,6 +74,15 @@ READING_VALUES = (
         kind="choice",
         choices={"": "As in the column's other values", ".": "Point", ",": "Comma"},
         advanced=True,
+        with_mapping=True,
+    ),
+    Setting(
+        "country",
+        "Country of national phone numbers",
+        placeholder="CZ",
+        advanced=True,
+        with_mapping=True,
+        check=_check_country,
     ),
     Setting(
         "on_invalid",
@@ -58,6 +91,7 @@ READING_VALUES = (
         default="skip_value",
         choices={"skip_value": "Is imported without that value", "reject_record": "Is rejected"},
         advanced=True,
+        with_mapping=True,
     ),
 )
 
@@ -74,7 +108,14 @@ def _common() -> tuple[Setting, ...]:
         Setting("format", "Format", kind="choice", choices=formats),
         Setting("target", "Import into", kind="choice", default="list", choices=targets),
         Setting("schedule", "Cron line", placeholder="0 3 * * *", check=check_schedule),
-        Setting("timezone", "Time zone", check=_check_zone),
+        Setting(
+            "timezone",
+            "Time zone",
+            "For the schedule, and for times in the data that have no zone.",
+            placeholder="As the workspace",
+            check=_check_zone,
+            with_mapping=True,
+        ),
         Setting("paused", "Paused", "Keeps the settings, and runs only by hand.", "boolean", default=False),
         Setting(
             "before_campaign",
@@ -90,6 +131,10 @@ def _common() -> tuple[Setting, ...]:
 def declared() -> dict[str, Setting]:
     parts: list[Any] = [*CONNECTORS.values(), *FORMATS.values(), *TARGETS.values()]
     return {setting.name: setting for setting in (*_common(), *(one for part in parts for one in part.settings))}
+
+
+def settings_of_target(target: Target) -> list[Setting]:
+    return [*target.settings, *_common()]
 
 
 def with_defaults(settings: Config) -> dict[str, Any]:

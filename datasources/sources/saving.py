@@ -8,7 +8,7 @@ from django.utils import timezone
 from datasources.errors import SettingsError
 from datasources.inputs import delete_uploads
 from datasources.jobs.lifecycle import has_active_job
-from datasources.mapping.entries import SavedMapping
+from datasources.mapping.options import SavedMapping, with_dates_spelled
 from datasources.models import Source
 from datasources.setting import MASK, Config
 from datasources.sources import secret_settings
@@ -50,10 +50,14 @@ def _check(source: Source, config: Config, mapping: Any) -> None:
         raise SettingsError({"name": "Another source has this name."})
     if config["schedule"] and not config["url"]:
         raise SettingsError({"schedule": "Only a source with an address can run on a schedule."})
+    target = TARGETS[config["target"]]
+    own = {setting.name for setting in target.settings}
+    for setting in (setting for other in TARGETS.values() for setting in other.settings if setting.name not in own):
+        if config[setting.name] != setting.default:
+            raise SettingsError({setting.name: f"The target “{config['target']}” has no such setting."})
     if mapping not in (None, {}):
-        target = TARGETS[config["target"]]
         try:
-            target.entries(mapping, target.fields(source.workspace))
+            target.entries(mapping, target.fields(source.workspace), config)
         except UserError as error:
             raise SettingsError({"mapping": str(error)}) from error
 
@@ -67,7 +71,7 @@ def save_source(source: Source, changes: Config, actor: str) -> bool:
         before, mapping_before, is_new = source.config, source.mapping, source.pk is None
         secrets_before = _readable_secrets(source)
         keeps_mapping = "mapping" not in changes
-        mapping = changes.pop("mapping", mapping_before)
+        mapping = with_dates_spelled(changes.pop("mapping", mapping_before))
         checked = draft(source, changes)
         config = with_defaults(checked.settings)
         if not is_new and name_key(config["name"]) != source.name_key and not config["into"]:
@@ -76,6 +80,8 @@ def save_source(source: Source, changes: Config, actor: str) -> bool:
             mapping = None
         _check(source, config, None if keeps_mapping else mapping)
         source.mapping = mapping
+        if source.mapping != mapping_before:
+            source.seen_paths = []
         source.name, source.settings, source.secrets = config["name"], checked.settings, seal(checked.secrets)
         changed = [name for name, value in source.config.items() if value != before[name]]
         if {"schedule", "timezone", "paused"} & set(changed):
@@ -125,15 +131,20 @@ def save_mapping(source: Source, mapping: SavedMapping, settings: Config, seen_p
         Source.objects.filter(pk=source.pk).update(seen_paths=seen_paths)
 
 
-def adopt_suggestion(source: Source, mapping: SavedMapping, date_order: str, seen_paths: list[str]) -> None:
+def adopt_suggestion(source: Source, mapping: SavedMapping, date_order: str) -> None:
     """Save what a first run worked out, unless someone has saved a mapping or another target meanwhile."""
     current = Source.objects.get(pk=source.pk)
     if current.mapping is None and current.config["target"] == source.config["target"]:
         found = {"date_order": date_order} if date_order and not current.config["date_order"] else {}
-        current.mapping, current.settings, current.seen_paths = mapping, current.settings | found, seen_paths
+        current.mapping, current.settings = mapping, current.settings | found
         current.save()
-    elif not current.seen_paths:
-        Source.objects.filter(pk=source.pk).update(seen_paths=seen_paths)
+
+
+def note_seen_paths(source: Source, paths: list[str]) -> None:
+    """For a mapping that was saved without a look at the input."""
+    current = Source.objects.get(pk=source.pk)
+    if current.mapping and not current.seen_paths:
+        Source.objects.filter(pk=source.pk).update(seen_paths=paths)
 
 
 def source_named(workspace: Workspace, name: str) -> Source | None:

@@ -27,6 +27,7 @@ class JsonMember(models.Func):
     _TYPES: dict[str, tuple[type[models.Field], str]] = {
         "integer": (models.FloatField, "::numeric"),
         "number": (models.FloatField, "::numeric"),
+        "subscription": (models.BooleanField, "::boolean"),
         "boolean": (models.BooleanField, "::boolean"),
     }
 

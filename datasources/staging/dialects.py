@@ -26,6 +26,14 @@ class Dialect(ABC):
     def without_member(self, column: str, parameter: str) -> str: ...
 
     @abstractmethod
+    def member_text(self, column: str, name: str) -> str:
+        """`name` is one of our own, never a user's."""
+
+    @abstractmethod
+    def timestamp(self, text: str) -> str:
+        """From a value of the type `datetime` to what a DateTimeField holds."""
+
+    @abstractmethod
     def tune(self) -> list[str]:
         """Statements that set the connection up for bulk work."""
 
@@ -33,6 +41,10 @@ class Dialect(ABC):
     def untune(self) -> list[str]: ...
 
     def analyze(self, table: str, columns: Sequence[str]) -> list[str]:
+        return []
+
+    def index(self, table: str, column: str) -> list[str]:
+        """For joining by the column. PostgreSQL hashes instead."""
         return []
 
 
@@ -52,6 +64,12 @@ class PostgreSQL(Dialect):
 
     def without_member(self, column: str, parameter: str) -> str:
         return f"{column} - {parameter}"
+
+    def member_text(self, column: str, name: str) -> str:
+        return f"({column} ->> '{name}')"
+
+    def timestamp(self, text: str) -> str:
+        return f"CAST({text} AS timestamptz)"
 
     def tune(self) -> list[str]:
         return [f"SET {name} = {value}" for name, value in self._TUNING.items()]
@@ -84,8 +102,17 @@ class SQLite(Dialect):
     def without_member(self, column: str, parameter: str) -> str:
         return f"""json_remove({column}, '$."' || {parameter} || '"')"""
 
+    def member_text(self, column: str, name: str) -> str:
+        return f"json_extract({column}, '$.{name}')"
+
+    def timestamp(self, text: str) -> str:
+        return f"replace(rtrim({text}, 'Z'), 'T', ' ')"
+
     def tune(self) -> list[str]:
         return ["PRAGMA main.cache_size = -65536", "PRAGMA temp.cache_size = -16384"]
+
+    def index(self, table: str, column: str) -> list[str]:
+        return [f"CREATE INDEX {table}_{column} ON {table} ({column})"]
 
     def untune(self) -> list[str]:
         return ["PRAGMA main.cache_size = -2000", "PRAGMA temp.cache_size = -2000"]

@@ -1,4 +1,4 @@
-"""How a row's fields are staged: the values as one JSON object, and a mark for each field."""
+"""How a row's fields are staged: the values as one JSON object, and a mark for each slot."""
 
 from collections.abc import Sequence
 from itertools import repeat
@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from datasources.mapping.members import by_field, member_at, steps_of
 from datasources.mapping.rows import Rows
 from datasources.values.base import EMPTY, MISSING, Blank
 
@@ -16,38 +17,46 @@ decode_json = msgspec.json.Decoder().decode
 
 
 class Layout:
-    def __init__(self, slots: Sequence[str], fields: Sequence[str]) -> None:
-        """`slots` are all the fields that the source has ever written. A mark's place in them never changes."""
-        self.slots = list(dict.fromkeys([*slots, *fields]))
-        self.fields = list(fields)
+    def __init__(self, earlier: Sequence[str], written: Sequence[str]) -> None:
+        """`earlier` are all the slots that the source has ever written. A mark's place among them never changes."""
+        self.slots = list(dict.fromkeys([*earlier, *written]))
+        self.written = list(written)
+        self._places = [(slot, self.slots.index(slot), steps_of(slot)) for slot in written]
         # A struct omits unset members, and is built and encoded without running any Python.
+        fields = dict.fromkeys(steps[0] for _, _, steps in self._places)
         attributes = {f"field_{number}": name for number, name in enumerate(fields)}
         self._struct = msgspec.defstruct("Row", list(attributes), rename=attributes, gc=False)
 
     def encode(self, rows: Rows) -> tuple[list[str], list[str]]:
         """Each row's JSON text, and its marks."""
         count = len(rows)
-        values: list[list[Any]] = []
-        uneven: dict[str, list[str]] = {}
-        for name in self.fields:
-            column = rows.column(name)
-            if Blank in set(map(type, column)):
-                uneven[name] = [_MARKS[value] if type(value) is Blank else VALUE for value in column]
-                column = [msgspec.UNSET if type(value) is Blank else value for value in column]
-            values.append(column)
-        even = {name: VALUE if name in rows.columns else UNTOUCHED for name in self.slots}
+        columns = {slot: rows.column(slot) for slot in self.written}
+        uneven = {
+            slot: [_MARKS[value] if type(value) is Blank else VALUE for value in column]
+            for slot, column in columns.items()
+            if Blank in set(map(type, column))
+        }
+        even = {slot: VALUE if slot in columns else UNTOUCHED for slot in self.slots}
         if uneven:
-            by_slot = [uneven.get(name) or repeat(mark, count) for name, mark in even.items()]
+            by_slot = [uneven.get(slot) or repeat(mark, count) for slot, mark in even.items()]
             marks = list(map("".join, zip(*by_slot, strict=True)))
         else:
             marks = ["".join(even.values())] * count
-        if not values:
+        if not columns:
             return ["{}"] * count, marks
+        with_blanks = {steps_of(slot)[0] for slot in uneven}
+        values = [
+            [msgspec.UNSET if type(value) is Blank else value for value in column] if name in with_blanks else column
+            for name, column in by_field(columns).items()
+        ]
         lines = msgspec.json.Encoder().encode_lines(map(self._struct, *values))
         return lines.decode().split("\n")[:-1], marks
 
     def decode(self, data: str, marks: str) -> dict[str, Any]:
-        """The row's values, with EMPTY for the fields that it says are empty."""
-        return {name: EMPTY for name, mark in zip(self.slots, marks, strict=True) if mark == NO_VALUE} | decode_json(
-            data
-        )
+        """The row's values by slot, with EMPTY for those that it says are empty."""
+        fields = decode_json(data)
+        return {
+            slot: member_at(fields, steps) if marks[place] == VALUE else EMPTY
+            for slot, place, steps in self._places
+            if marks[place] != UNTOUCHED
+        }

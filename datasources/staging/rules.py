@@ -1,58 +1,138 @@
 """What an incoming row does to a stored one. Both databases run this same code, and only on rows that differ."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import msgspec
 
-from datasources.staging.layout import NO_VALUE, UNTOUCHED, VALUE
+from datasources.mapping.entries import Entry
+from datasources.mapping.members import member_at, steps_of
+from datasources.staging.layout import NO_VALUE, UNTOUCHED, VALUE, Layout
+from datasources.values import TYPES
 
-_canonical = msgspec.json.Encoder(order="sorted").encode
-
-
-@dataclass(frozen=True)
-class Rule:
-    field: str
-    slot: int
-    empty: str
-    holds_objects: bool = False
+# For `empty`: unlike "keep", it overrules the mapping too.
+NEVER_CLEAR = "never"
+canonical = msgspec.json.Encoder(order="sorted").encode
 
 
 def same(stored: Any, incoming: Any) -> bool:
     # Python takes [true] for [1].
-    return stored == incoming and (type(stored) is str or _canonical(stored) == _canonical(incoming))
+    return stored == incoming and (type(stored) is str or canonical(stored) == canonical(incoming))
+
+
+def _greater(stored: Any, incoming: Any) -> Any:
+    # A member of an object may hold anything.
+    comparable = type(stored) is type(incoming) or {type(stored), type(incoming)} == {int, float}
+    return max(stored, incoming) if comparable else incoming
+
+
+def _appended(stored: Any, incoming: Any) -> Any:
+    if type(stored) is not list or type(incoming) is not list:
+        return incoming
+    held = set(map(canonical, stored))
+    return stored + [item for key, item in {canonical(item): item for item in incoming}.items() if key not in held]
+
+
+def _merged(stored: Any, incoming: Any) -> Any:
+    if type(stored) is not dict or type(incoming) is not dict:
+        return incoming
+    return stored | {name: _merged(stored.get(name), member) for name, member in incoming.items()}
+
+
+# What a slot that holds a value holds after another comes in.
+WRITES: dict[str, Callable[[Any, Any], Any]] = {
+    "overwrite": lambda stored, incoming: incoming,
+    "fill": lambda stored, incoming: stored,
+    "max": _greater,
+    "append": _appended,
+    "merge": _merged,
+}
+
+
+@dataclass(frozen=True)
+class Rule:
+    slot: str
+    steps: Sequence[str]
+    place: int
+    write: str
+    empty: str
+    is_passive: bool
+    holds_objects: bool
+
+
+def rules_for(entries: Sequence[Entry], layout: Layout, empty: str) -> list[Rule]:
+    """The passive ones come last. `empty` is the source's rule."""
+    rules = []
+    for entry in entries:
+        write = entry.write or ("merge" if entry.objects == "merge" else "overwrite")
+        # A rule that never takes a value away does not do so for an empty one either, unless the mapping says so.
+        rule = entry.empty or (empty if write in ("overwrite", "merge") else "keep")
+        stored_type = entry.type if entry.member else entry.field.type
+        rule = (
+            "clear"
+            if entry.kind == "null"
+            else rule
+            if TYPES[stored_type].clearable and empty != NEVER_CLEAR
+            else "keep"
+        )
+        holds_objects = entry.field.type in ("json", "any")
+        place = layout.slots.index(entry.slot)
+        rules.append(Rule(entry.slot, steps_of(entry.slot), place, write, rule, entry.is_passive, holds_objects))
+    return sorted(rules, key=lambda rule: rule.is_passive)
+
+
+def _with_member(holder: Any, steps: Sequence[str], value: Any) -> Any:
+    """A copy, without the member if the value is None. An object that is left with no members goes too."""
+    if not steps:
+        return value
+    members = dict(holder) if type(holder) is dict else {}
+    members[steps[0]] = _with_member(members.get(steps[0]), steps[1:], value)
+    if members[steps[0]] is None:
+        del members[steps[0]]
+    return members or None
 
 
 def write(
-    stored: dict[str, Any], incoming: dict[str, Any], marks: str, owned: str, rules: Sequence[Rule]
-) -> dict[str, Any]:
-    """Changes `stored`, and returns what each changed field held before.
+    stored: dict[str, Any], incoming: dict[str, Any], marks: str, owned: str, rules: Sequence[Rule], is_new: bool
+) -> tuple[dict[str, Any], str]:
+    """Changes `stored`. Returns what each changed field held before, and the marks to remember.
 
     `owned` are the marks from when this source last supplied the row.
     """
-    before = {}
+    was: dict[str, Any] = {}
+    owned = owned.ljust(len(marks), UNTOUCHED)
+    # A source goes on owning a value about which this row says nothing.
+    owns = [
+        VALUE if (mark, earlier) == (UNTOUCHED, VALUE) else mark for mark, earlier in zip(marks, owned, strict=True)
+    ]
     for rule in rules:
-        mark, name = marks[rule.slot], rule.field
-        if mark == VALUE:
-            if not same(stored.get(name), incoming[name]):
-                before[name], stored[name] = stored.get(name), incoming[name]
-        elif mark == NO_VALUE and name in stored:  # noqa: SIM102
-            if rule.empty == "clear" or (rule.empty == "own" and owned[rule.slot : rule.slot + 1] == VALUE):
-                before[name] = stored.pop(name)
-    return before
+        mark, name = marks[rule.place], rule.steps[0]
+        if mark == UNTOUCHED:
+            continue
+        if rule.is_passive and not (was or is_new):
+            owns[rule.place] = owned[rule.place]
+            continue
+        held = member_at(stored, rule.steps)
+        if mark == NO_VALUE:
+            value = None if rule.empty == "clear" or (rule.empty == "own" and owned[rule.place] == VALUE) else held
+        else:
+            offered = member_at(incoming, rule.steps)
+            value = offered if held is None else WRITES[rule.write](held, offered)
+            if rule.write != "overwrite" and not same(value, offered) and owned[rule.place] != VALUE:
+                owns[rule.place] = UNTOUCHED
+        if not same(held, value):
+            was.setdefault(name, stored.get(name))
+            stored[name] = _with_member(stored.get(name), rule.steps[1:], value)
+            if stored[name] is None:
+                del stored[name]
+    return was, "".join(owns)
 
 
-def ownership(marks: str, owned: str) -> str:
-    """The marks to remember. A source goes on owning a value about which this row says nothing."""
-    if UNTOUCHED not in marks:
-        return marks
-    return "".join(
-        VALUE if mark == UNTOUCHED and earlier == VALUE else mark
-        for mark, earlier in zip(marks, owned.ljust(len(marks)), strict=True)
-    )
-
-
-def disowned(owned: str, slots: Sequence[str], changed: Any) -> str:
-    """A source's marks after something else has written the `changed` fields."""
-    return "".join(UNTOUCHED if name in changed else mark for name, mark in zip(slots, owned, strict=False))
+def disowned(owned: str, slots: Sequence[str], was: dict[str, Any], now: dict[str, Any]) -> str:
+    """A source's marks after something else has changed the fields in `was`."""
+    marks = list(owned)
+    for place, steps in enumerate(map(steps_of, slots[: len(owned)])):
+        if steps[0] in was and not same(member_at(was, steps), member_at(now, steps)):
+            marks[place] = UNTOUCHED
+    return "".join(marks)

@@ -62,6 +62,9 @@ class Scratch:
         self.analyze(table)
         return count
 
+    def index(self, table: str, column: str) -> None:
+        self._run_all(self.dialect.index(table, column))
+
     def execute(self, statement: str) -> int:
         self._check_cancelled()
         with connection.cursor() as cursor:

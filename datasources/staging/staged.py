@@ -1,4 +1,4 @@
-"""The table `staged`: every row of the input, before anything is known about the target."""
+"""A temporary table with every row of the input, before anything is known about the target."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, compress, groupby
@@ -7,17 +7,22 @@ from typing import Any
 
 from datasources.mapping.rows import Rows
 from datasources.staging.layout import NO_VALUE, Layout
-from datasources.staging.rules import Rule
+from datasources.staging.rules import WRITES, Rule
 from datasources.staging.scratch import Scratch
 from datasources.values.base import EMPTY, MISSING, Blank
 
 _MERGED_AT_ONCE = 1000
 
 
-class Staged:
-    """Columns: `seq`, `position`, `data`, `marks`, `invalid` (a count), the target's `carried` columns, and
+def _no_search(rows: Rows) -> Sequence[str]:
+    return [""] * len(rows)
 
-    - `live`: 0 for a row that is rejected or superseded, and stays only for its key and its opt-out;
+
+class Staged:
+    """Columns: `data`, `marks`, `invalid` (a count), the target's `carried` columns, and
+
+    - `seq`: the record's number in the input, from 1;
+    - `live`: 0 for a row that is not to be written, and stays only for its key and its opt-out;
     - `inspect`: 1 for a row that SQL cannot compare with the stored one;
     - `search`: the text by which people will find the row.
     """
@@ -28,81 +33,108 @@ class Staged:
         layout: Layout,
         rules: Sequence[Rule],
         carried: dict[str, str],
-        search: Callable[[Rows], Sequence[str]],
+        search: Callable[[Rows], Sequence[str]] = _no_search,
+        table: str = "staged",
     ) -> None:
-        self.scratch, self.layout, self.rules = scratch, layout, rules
+        self.scratch, self.layout, self.rules, self.table = scratch, layout, rules, table
         self._carried, self._search = carried, search
-        self._last_seq = 0
-        self.live = self.invalid_values = 0
-        self._columns = {"seq": "id", "position": "integer", "live": "integer", "inspect": "integer"}
-        self._columns |= {"invalid": "integer", "data": "json", "marks": "text", "search": "text", **carried}
-        scratch.create("staged", **self._columns)
+        self._records = self.live = 0
+        self._has_invalid_values = False
+        self._columns = {"seq": "id", "live": "integer", "inspect": "integer", "invalid": "integer"}
+        self._columns |= {"data": "json", "marks": "text", "search": "text", **carried}
+        scratch.create(table, **self._columns)
 
     def load(self, batches: Iterable[Rows]) -> None:
-        self.scratch.load("staged", chain.from_iterable(map(self._tuples, batches)))
-        self.scratch.analyze("staged")
+        self.scratch.load(self.table, chain.from_iterable(map(self._numbered, batches)))
 
-    def _tuples(self, rows: Rows) -> Iterator[tuple[Any, ...]]:
-        count = len(rows)
+    def analyze(self) -> None:
+        self.scratch.analyze(self.table)
+
+    def _numbered(self, rows: Rows) -> Iterator[tuple[Any, ...]]:
+        first, self._records = self._records + 1, self._records + len(rows)
+        self.live += len(rows) - len(rows.rejected | rows.keyless | rows.filtered)
+        return self._tuples(rows, range(first, self._records + 1))
+
+    def _tuples(self, rows: Rows, seqs: Sequence[int]) -> Iterator[tuple[Any, ...]]:
+        count, absent = len(rows), rows.keyless | rows.filtered
         data, marks = self.layout.encode(rows)
         live, invalid = [1] * count, [0] * count
-        for index in rows.rejected | rows.keyless:
+        for index in rows.rejected:
             live[index] = 0
         for index, number in rows.invalid_values.items():
-            invalid[index] = number
-        self.live += sum(live)
-        self.invalid_values += sum(invalid)
+            invalid[index], self._has_invalid_values = number, True
         carried = [[None if type(value) is Blank else value for value in rows.column(name)] for name in self._carried]
-        seqs = range(self._last_seq + 1, self._last_seq + count + 1)
-        self._last_seq += count
-        columns = (seqs, rows.positions, live, self._inspect(marks), invalid, data, marks, self._search(rows), *carried)
-        tuples = zip(*columns, strict=True)
-        return compress(tuples, [index not in rows.keyless for index in range(count)]) if rows.keyless else tuples
+        tuples = zip(seqs, live, self._inspect(marks), invalid, data, marks, self._search(rows), *carried, strict=True)
+        return compress(tuples, [index not in absent for index in range(count)]) if absent else tuples
 
     def _inspect(self, marks: list[str]) -> list[int]:
         if any(rule.holds_objects for rule in self.rules):
             return [1] * len(marks)
-        clearing = [rule.slot for rule in self.rules if rule.empty == "clear"]
-        verdicts = {row: int(any(row[slot] == NO_VALUE for slot in clearing)) for row in set(marks)}
+        clearing = [rule.place for rule in self.rules if rule.empty == "clear"]
+        verdicts = {row: int(any(row[place] == NO_VALUE for place in clearing)) for row in set(marks)}
         return list(map(verdicts.__getitem__, marks))
 
-    def collapse(self, key: str) -> int:
-        """Leave one live row for each value of the column, in which later values win. Returns how many went."""
-        scratch = self.scratch
-        repeated = f"SELECT {key} FROM staged WHERE live = 1 AND {key} IS NOT NULL GROUP BY {key} HAVING count(*) > 1"
-        if not scratch.fill("repeated_keys", repeated, repeated_key="text"):
-            return 0
-        in_a_group = f"live = 1 AND {key} IN (SELECT repeated_key FROM repeated_keys)"
-        live_before, invalid_before = self.live, self.invalid_values
-        scratch.create("merged", **self._columns)
-        columns = ", ".join([key, "position", "invalid", "data", "marks", *self._carried])
-        members = chain.from_iterable(
-            scratch.pages(f"SELECT {columns} FROM staged WHERE {in_a_group} ORDER BY {key}, seq")
-        )
-        for rows in self._merged(members):
-            scratch.load("merged", self._tuples(rows))
-        superseded = scratch.execute(f"UPDATE staged SET live = 0 WHERE {in_a_group}")
-        scratch.execute("INSERT INTO staged SELECT * FROM merged")
-        self.live -= superseded
-        self.invalid_values = invalid_before
-        return live_before - self.live
+    def invalid_values(self) -> int:
+        query = f"SELECT sum(invalid) FROM {self.table} WHERE live = 1"
+        return self.scratch.number(query) if self._has_invalid_values else 0
 
-    def _merged(self, members: Iterator[tuple[Any, ...]]) -> Iterator[Rows]:
-        names = [*self.layout.fields, *self._carried]
-        rows = Rows([], {name: [] for name in names})
+    def retire(self, condition: str) -> int:
+        """Keep the live rows for which the SQL holds from being written. Returns how many there were."""
+        count = self.scratch.execute(f"UPDATE {self.table} SET live = 0 WHERE live = 1 AND {condition}")
+        self.live -= count
+        return count
+
+    def collapse(self, key: str, duplicates: str) -> int:
+        """Leave at most one live row for each value of the column. Returns how many went.
+
+        `duplicates` is the source's setting, or "by_rules" to treat later rows as writes to the first.
+        """
+        repeated = f"""SELECT {key}, {"min" if duplicates == "first" else "max"}(seq) FROM {self.table}
+                       WHERE live = 1 AND {key} IS NOT NULL GROUP BY {key} HAVING count(*) > 1"""
+        if not self.scratch.fill("repeated_keys", repeated, repeated_key="text", kept="integer"):
+            return 0
+        in_a_group = f"{key} IN (SELECT repeated_key FROM repeated_keys)"
+        if duplicates == "skip":
+            return self.retire(in_a_group)
+        if duplicates == "first":
+            return self.retire(f"{in_a_group} AND NOT {self._is_kept()}")
+        self.scratch.create("merged", **self._columns)
+        columns = ", ".join([key, "seq", "invalid", "data", "marks", *self._carried])
+        pages = self.scratch.pages(f"SELECT {columns} FROM {self.table} WHERE live = 1 AND {in_a_group} ORDER BY 1, 2")
+        writes = {rule.slot: WRITES[rule.write] for rule in self.rules if duplicates == "by_rules"}
+        for rows in self._merged(chain.from_iterable(pages), writes):
+            self.scratch.load("merged", self._tuples(rows, rows.positions))
+        self.scratch.execute(f"DELETE FROM {self.table} WHERE seq IN (SELECT kept FROM repeated_keys)")
+        superseded = self.retire(in_a_group)
+        self.scratch.execute(f"INSERT INTO {self.table} SELECT * FROM merged")
+        return superseded
+
+    def _is_kept(self) -> str:
+        self.scratch.index("repeated_keys", "kept")
+        return f"EXISTS (SELECT 1 FROM repeated_keys WHERE kept = {self.table}.seq)"
+
+    def _merged(self, members: Iterator[tuple[Any, ...]], writes: dict[str, Any]) -> Iterator[Rows]:
+        """The rows' positions are the `seq` of each group's last member."""
+        names = [*self.layout.written, *self._carried]
+        seqs: list[int] = []
+        rows = Rows(seqs, {name: [] for name in names})
         for _, group in groupby(members, itemgetter(0)):
             merged: dict[str, Any] = {}
-            for _, position, invalid, data, marks, *carried in group:  # noqa: B007
-                for name, value in self.layout.decode(data, marks).items():
-                    if value is not EMPTY or name not in merged:
-                        merged[name] = value
+            for _, seq, invalid, data, marks, *carried in group:  # noqa: B007
+                for slot, value in self.layout.decode(data, marks).items():
+                    if merged.get(slot, EMPTY) is EMPTY:
+                        merged[slot] = value
+                    elif value is not EMPTY:
+                        merged[slot] = writes[slot](merged[slot], value) if writes else value
                 merged |= {name: value for name, value in zip(self._carried, carried, strict=True) if value is not None}
-                rows.invalid_values[len(rows)] += invalid
-            rows.positions = [*rows.positions, position]
+                if invalid:
+                    rows.invalid_values[len(seqs)] += invalid
+            seqs.append(seq)
             for name in names:
                 rows.columns[name].append(merged.get(name, MISSING))
-            if len(rows) == _MERGED_AT_ONCE:
+            if len(seqs) == _MERGED_AT_ONCE:
                 yield rows
-                rows = Rows([], {name: [] for name in names})
-        if len(rows):
+                seqs = []
+                rows = Rows(seqs, {name: [] for name in names})
+        if seqs:
             yield rows

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from datasources.values import collections, consent, dates, emails, numbers, text, words
+from datasources.values import collections, consent, emails, moments, numbers, places, text, words
 from datasources.values.base import Converter, Reading
 
 
@@ -31,10 +31,19 @@ TYPES = {
     "integer": ValueType("Whole number", numbers.integer_converter, convention="decimal"),
     "number": ValueType("Number", numbers.number_converter, convention="decimal"),
     "boolean": ValueType("Yes or no", lambda _: words.to_boolean, clearable=False),
-    "date": ValueType("Date", dates.date_converter, convention="date_order"),
+    "date": ValueType("Date", moments.date_converter, convention="date_order"),
+    "datetime": ValueType("Date and time", moments.datetime_converter, convention="date_order"),
     "gender": ValueType("Gender", lambda _: words.to_gender),
+    "title": ValueType("Title", lambda _: words.to_title),
+    "phone": ValueType("Phone number", places.phone_converter),
+    "country": ValueType("Country", lambda _: places.to_country),
+    "language": ValueType("Language", lambda _: places.to_language),
+    "coordinates": ValueType("Coordinates", places.coordinates_converter, nests=True),
     "list": ValueType("List", collections.list_converter, nests=True, shortcut=collections.usual_lists),
     "json": ValueType("JSON", lambda _: collections.to_json, nests=True),
+    "subscription": ValueType("Subscription", lambda _: words.to_boolean, clearable=False),
+    "segment": ValueType("Segment", lambda _: text.as_written),
+    "any": ValueType("As it comes", lambda _: collections.as_it_comes, is_text=True, nests=True, for_fields=False),
     "opt_out": ValueType("Opt-out", lambda _: consent.to_opt_out, for_fields=False),
     "status": ValueType("Status", lambda _: consent.to_status, for_fields=False),
 }

@@ -1,5 +1,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from datetime import UTC, tzinfo
 from enum import Enum
 from typing import Any, Final
 
@@ -18,6 +19,9 @@ EMPTY_WORDS = frozenset({"", "null", "n/a", "none", "empty", "blank", "-"})
 
 class Invalid(Exception):
     """Its text ends the sentence "“31/02/1990” in Born …", and is the same for every value with that fault."""
+
+    # Set where the fault lies in one member of an object: that member's path and value.
+    inside: tuple[str, Any] | None = None
 
 
 @dataclass(frozen=True)
@@ -54,3 +58,8 @@ class Reading:
 
     convention: Convention = field(default_factory=Convention)
     separator: str = ""
+    format: str = ""
+    order: str = ""
+    # For times without a zone, and for national phone numbers.
+    zone: tzinfo = UTC
+    country: str = ""

@@ -50,6 +50,12 @@ def to_json(value: Any) -> Any:
     return parsed
 
 
+def as_it_comes(value: Any) -> Any:
+    if type(value) is dict and "#text" in value:
+        return value["#text"]
+    return value if type(value) in (str, bool, int, float, list, dict) else as_written(value)
+
+
 def _items(value: Any) -> Any:
     # <tags><tag>a</tag><tag>b</tag></tags>
     if type(value) is dict and len(value) == 1:

@@ -9,13 +9,13 @@ from datasources.values.text import as_written
 from datasources.values.words import BOOLEANS
 
 OPTED_OUT, NO_CONSENT, CONSENT = "opted out", "no consent", "consent"
-STATUSES = {
-    **dict.fromkeys(
-        ("unsubscribed", "cleaned", "bounced", "complained", "blocklisted", "blacklisted", "unreachable"), OPTED_OUT
-    ),
-    **dict.fromkeys(("pending", "unconfirmed", "nonsubscribed", "notsubscribed", "inactive", "disabled"), NO_CONSENT),
-    **dict.fromkeys(("subscribed", "active", "confirmed", "enabled"), CONSENT),
+_WORDS = {
+    OPTED_OUT: "unsubscribed cleaned bounced complained blocklisted unreachable "
+    "blacklisted complaint hardbounce hardbounced junk optedout optout spam suppressed",
+    NO_CONSENT: "pending unconfirmed nonsubscribed inactive disabled neversubscribed notsubscribed",
+    CONSENT: "subscribed active confirmed enabled express implied optedin",
 }
+STATUSES = {word: status for status, words in _WORDS.items() for word in words.split()}
 
 
 def status_word(value: Any) -> str:
@@ -34,7 +34,8 @@ def to_opt_out(value: Any) -> bool:
         return BOOLEANS[word]
     if is_zero_date(value):
         return False
-    if STATUSES.get(word) == OPTED_OUT:
+    is_unix_time = re.fullmatch(r"1\d{9}(?:\d{3})?", word)
+    if is_unix_time or STATUSES.get(status_word(word)) == OPTED_OUT:
         return True
     try:
         # Which day it was does not matter, so neither does the century of a two-digit year.

@@ -2,7 +2,7 @@ import re
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 from typing import Any
 
-from datasources.values.base import AMBIGUOUS, EMPTY, Convention, Converter, Invalid, Reading
+from datasources.values.base import AMBIGUOUS, Convention, Invalid
 from datasources.values.text import scalar_text
 
 _FAULT = "is not a date"
@@ -110,15 +110,12 @@ def to_moment(value: Any, convention: Convention) -> datetime:
             return datetime.fromisoformat(text.upper())
     except ValueError:
         pass
+    if re.fullmatch(r"\d{5}(?:\.\d+)?|\d{9,13}", text):
+        raise Invalid(
+            "is not a date: if it counts days or seconds, set the mapping's `format` to excel, unix or unix_ms"
+        )
     raise Invalid(_FAULT)
 
 
 def is_zero_date(value: Any) -> bool:
     return type(value) is str and bool(_ZERO_DATE(value))
-
-
-def date_converter(reading: Reading) -> Converter:
-    def to_date(value: Any) -> Any:
-        return EMPTY if is_zero_date(value) else to_moment(value, reading.convention).date().isoformat()
-
-    return to_date

@@ -56,8 +56,12 @@ def as_written(value: Any) -> str:
         case CellFault():
             return value.text
         case list() | dict():
-            return msgspec.json.encode(value).decode()
+            return as_json(value)
     return str(value)
+
+
+def as_json(value: Any) -> str:
+    return msgspec.json.encode(value).decode()
 
 
 def for_display(value: Any) -> str:

@@ -1,5 +1,6 @@
 """One value that a person typed into a form."""
 
+from datetime import UTC, tzinfo
 from typing import Any
 
 from datasources.values import TYPES
@@ -7,12 +8,16 @@ from datasources.values.base import AMBIGUOUS, EMPTY, Invalid, Reading
 from datasources.values.text import clean
 
 
-def typed_value(text: str, value_type: str) -> Any:
+def typed_value(text: str, value_type: str, zone: tzinfo = UTC) -> Any:
     """The value to store, or None for an empty one. There is no column to settle what is ambiguous."""
     if not (text := clean(text)):
         return None
-    reading = Reading()
-    value = TYPES[value_type].converter(reading)(text)
+    reading = Reading(zone=zone)
+    try:
+        value = TYPES[value_type].converter(reading)(text)
+    except Invalid as fault:
+        # The advice after the colon names a source's setting, and here there is no source.
+        raise Invalid(str(fault).partition(": ")[0] if "`" in str(fault) else str(fault)) from None
     if TYPES[value_type].convention == "date_order" and AMBIGUOUS in reading.convention.examples:
         raise Invalid("could have the day or the month first: write it as 2024-01-31")
     return None if value is EMPTY else value

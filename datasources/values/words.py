@@ -24,3 +24,7 @@ def one_of(words: dict[str, Any], fault: str) -> Converter:
 
 to_boolean = one_of(BOOLEANS, "is neither yes nor no")
 to_gender = one_of({"m": "m", "male": "m", "f": "f", "female": "f"}, "is not a gender (m, f, male or female)")
+to_title = one_of(
+    {f"{title.lower()}{point}": title for title in ("Mr", "Mrs", "Ms") for point in ("", ".")},
+    "is not a title (Mr, Mrs or Ms)",
+)

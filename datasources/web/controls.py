@@ -4,7 +4,12 @@ from typing import Any
 
 from django import forms
 
-from datasources.setting import Setting
+from datasources.setting import MASK, Setting
+
+
+class MaskInput(forms.PasswordInput):
+    def format_value(self, value: Any) -> str | None:
+        return MASK if value == MASK else None
 
 
 def form_field(setting: Setting) -> forms.Field:
@@ -15,17 +20,16 @@ def form_field(setting: Setting) -> forms.Field:
         return forms.BooleanField(**common)
     if setting.kind == "choice":
         return forms.ChoiceField(choices=list(setting.choices.items()), **common)
-    if setting.kind in ("long_text", "headers"):
+    if setting.kind in ("long_text", "headers", "lines"):
         return forms.CharField(widget=forms.Textarea(attributes | {"rows": "2"}), **common)
     if setting.secret:
-        # What it renders is the mask, or what the person has just typed.
-        return forms.CharField(
-            strip=False, widget=forms.PasswordInput({"autocomplete": "new-password"}, True), **common
-        )
+        return forms.CharField(strip=False, widget=MaskInput({"autocomplete": "new-password"}, True), **common)
     return forms.CharField(strip=False, widget=forms.TextInput(attributes), **common)
 
 
 def form_value(setting: Setting, value: Any) -> Any:
     if setting.kind == "headers":
         return "\n".join(f"{name}: {text}" for name, text in value.items())
+    if setting.kind == "lines":
+        return "\n".join(value)
     return "tab" if value == "\t" else value

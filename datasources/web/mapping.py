@@ -1,6 +1,5 @@
 """The structure and mapping screen."""
 
-import uuid
 from collections import defaultdict
 from typing import Any
 
@@ -8,18 +7,21 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
-from django_htmx.http import HttpResponseClientRefresh
+from django_htmx.http import HttpResponseClientRefresh, trigger_client_event
 
 from datasources.inputs import latest_upload
 from datasources.jobs import lifecycle
 from datasources.jobs.starting import input_for, start, start_run
-from datasources.mapping.entries import EMPTY_RULES
+from datasources.mapping.facts import VARIABLES
+from datasources.mapping.liquid.template import FILTER_NAMES, TEMPLATE_VARIABLES
+from datasources.mapping.options import KINDS
 from datasources.models import Analysis, Source, Status, Trigger
-from datasources.sources.saving import save_mapping
 from datasources.values import FIELD_TYPES
 from datasources.web.lookups import posted_upload, source_of
+from datasources.web.mapping_controls import setting_controls
 from datasources.web.mapping_form import MappingForm
 from datasources.web.mapping_preview import sample_records
+from datasources.web.mapping_rows import NEW_FIELD, MappingRow
 from datasources.web.runs import progress_context
 from workspaces.models import Role
 from workspaces.scoping import Request, workspace_view
@@ -40,8 +42,11 @@ def _context(form: MappingForm) -> dict[str, Any]:
         "source": form.source,
         "form": form,
         "groups": dict(groups),
-        "types": FIELD_TYPES,
-        "empty_rules": EMPTY_RULES,
+        "types": ({"": "As it comes"} if form.target.has_untyped_fields else {}) | FIELD_TYPES,
+        "kinds": KINDS,
+        "variables": VARIABLES,
+        "template_variables": TEMPLATE_VARIABLES,
+        "filters": FILTER_NAMES,
     }
 
 
@@ -53,7 +58,7 @@ def mapping_page(request: Request, pk: int) -> HttpResponse:
         return HttpResponseClientRefresh()
     form = _form(request, source)
     if request.method == "POST" and form.is_valid():
-        save_mapping(source, form.mapping(), {"date_order": form.date_order}, form.seen_paths, request.user.email)
+        form.save(request.user.email)
         if "import" in request.POST:
             return redirect(start_run(source, request.user.email))
         messages.success(request, "The mapping is saved.")
@@ -62,6 +67,7 @@ def mapping_page(request: Request, pk: int) -> HttpResponse:
         "analysis": analysis,
         "has_input": bool(source.config["url"] or latest_upload(source)),
         "sample": sample_records(form),
+        "settings": setting_controls(form),
         "was_refused": request.method == "POST",
     }
     return render(request, "datasources/mapping.html", context | (progress_context(analysis) if analysis else {}))
@@ -74,11 +80,20 @@ def mapping_sample(request: Request, pk: int) -> HttpResponse:
     return render(request, "datasources/mapping_sample.html", {"sample": sample_records(form), "form": form})
 
 
-@workspace_view(get=Role.EDITOR)
+@require_POST
+@workspace_view(post=Role.VIEWER)
 def mapping_row(request: Request, pk: int) -> HttpResponse:
-    form = _form(request, source_of(request, pk))
-    row = form.blank_row(f"r{uuid.uuid4().hex[:8]}")
-    return render(request, "datasources/mapping_row.html", _context(form) | {"row": row})
+    """Draws the row in `redraw` again, or a new one. Nothing is saved."""
+    form, posted = _form(request, source_of(request, pk)), request.POST
+    row = next((row for row in form.rows if row.key == posted.get("redraw")), None)
+    if row is None:
+        row = form.placed(MappingRow(choice=NEW_FIELD if form.target.new_field_label else "", new_type="text"))
+    for inner in list(row.walk()):
+        inner.members = [member for member in inner.members if member.key != posted.get("remove")]
+        if inner.has_members and (not inner.members or inner.key == posted.get("add_to")):
+            inner.add_member()
+    response = render(request, "datasources/mapping_row.html", _context(form) | {"row": row})
+    return trigger_client_event(response, "redrawn", after="settle")
 
 
 @require_POST

@@ -1,58 +1,26 @@
-"""The mapping screen's rows: from a saved or suggested mapping, from what was posted, and back to a mapping."""
+"""The mapping screen's state: from a saved or suggested mapping or from what was posted, and back to a mapping."""
 
-import re
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 from django.http import QueryDict
 
+from datasources.errors import SettingsError
 from datasources.formats.base import path_key
-from datasources.mapping.entries import OPTIONS, Entry, MappingError, SavedMapping, option_tables, shortest
-from datasources.mapping.fields import snake_case
-from datasources.mapping.structure import PathSummary, Structure
+from datasources.mapping.entries import Entry, MappingError
+from datasources.mapping.fields import FieldSpec, snake_case, type_by_name
+from datasources.mapping.options import SavedMapping, option_tables, shortest
+from datasources.mapping.structure import Structure
 from datasources.models import Source
-from datasources.runs.planning import new_paths
+from datasources.runs.paths import new_paths
+from datasources.sources.declarations import clean_settings, declared, settings_of_target
+from datasources.sources.saving import save_mapping
 from datasources.values import TYPES
-from datasources.values.text import clean
-
-NEW_FIELD = "+"
-_IDENTIFIER = re.compile(r"(?:^|_)(?:id|code|number|no|zip|phone)$").search
-
-
-@dataclass
-class MappingRow:
-    key: str
-    options: dict[str, Any]
-    # The field that is chosen, NEW_FIELD, or "" for a path that is not imported.
-    choice: str = ""
-    new_name: str = ""
-    new_type: str = "text"
-    summary: PathSummary | None = None
-    is_new_path: bool = False
-    error: str = ""
-
-    @property
-    def field_name(self) -> str:
-        return self.new_name if self.choice == NEW_FIELD else self.choice
-
-    @property
-    def has_options(self) -> bool:
-        return bool(self.options.keys() - {"column"})
-
-    @property
-    def type_label(self) -> str:
-        return TYPES[self.summary.type].label if self.summary else ""
-
-    def table(self) -> dict[str, Any]:
-        return self.options | ({"type": self.new_type} if self.choice == NEW_FIELD else {})
-
-
-def _suggested_type(summary: PathSummary | None) -> str:
-    if summary is None or (summary.own_type == "text" and _IDENTIFIER(snake_case(summary.path))):
-        return "text"
-    # Whole numbers today do not rule out fractions tomorrow.
-    return "number" if summary.type == "integer" else summary.type
+from datasources.values.constraints import clean_constraints
+from datasources.web.mapping_rows import NEW_FIELD, MappingRow, row_from_post, row_from_table, suggested_type
+from workspaces.locking import writing_to
 
 
 class MappingForm:
@@ -62,16 +30,20 @@ class MappingForm:
         self.summaries = {path_key(summary.path): summary for summary in (structure.paths if structure else ())}
         self.is_suggestion = not source.mapping
         self.error = self.date_order_error = ""
+        self.setting_errors: dict[str, str] = {}
+        self.shown_settings = [setting for setting in settings_of_target(self.target) if setting.with_mapping]
+        self.settings = {setting.name: source.config[setting.name] for setting in self.shown_settings}
         orders = structure.date_orders if structure else set()
-        self.date_order = source.config["date_order"] or (min(orders) if len(orders) == 1 else "")
+        self.settings["date_order"] = source.config["date_order"] or (min(orders) if len(orders) == 1 else "")
         if posted is None:
-            self.rows = self._rows_of(
-                source.mapping or (self.target.suggest(structure, self.fields) if structure else {})
+            suggested = (
+                self.target.suggest(structure, self.fields, source.config) if structure and self.is_suggestion else {}
             )
+            self.rows = self._rows_of(source.mapping or suggested)
         else:
-            self.rows = [self._posted_row(key, posted) for key in posted.getlist("row")]
-            if posted.get("date_order") in ("", "dmy", "mdy"):
-                self.date_order = posted.get("date_order", "")
+            self.settings |= {name: posted[name] for name in self.settings if name in posted}
+            members = {key for name in posted if name.endswith("-member") for key in posted.getlist(name)}
+            self.rows = [self.placed(row_from_post(posted, key, members)) for key in posted.getlist("row")]
         mapped = [row.options.get("column", "") for row in self.rows if row.choice]
         added = set(new_paths(source, self.seen_paths, mapped))
         for row in self.rows:
@@ -83,79 +55,114 @@ class MappingForm:
 
     @property
     def asks_date_order(self) -> bool:
-        return bool(self.date_order) or any(summary.has_ambiguous_dates for summary in self.summaries.values())
+        return bool(self.settings["date_order"]) or any(
+            summary.has_ambiguous_dates for summary in self.summaries.values()
+        )
 
-    def blank_row(self, key: str, path: str = "") -> MappingRow:
-        summary = self.summaries.get(path_key(path))
-        name = snake_case(path) if path else ""
-        return MappingRow(key, {"column": path}, new_name=name, new_type=_suggested_type(summary), summary=summary)
+    def placed(self, row: MappingRow) -> MappingRow:
+        """The row, knowing its path's summary and its field's type."""
+        row.summary = self.summaries.get(path_key(row.options.get("column", ""))) if row.kind == "column" else None
+        if row.choice != NEW_FIELD and row.summary:
+            row.name = snake_case(row.summary.path)
+            row.new_type = suggested_type(row.summary)
+        if row.choice == NEW_FIELD:
+            row.new_type = type_by_name(row.name.rpartition(".")[2]) or ("json" if row.has_members else row.new_type)
+        row.field_type = self.fields[row.choice].type if row.choice in self.fields else row.new_type or "any"
+        return row
 
     def _rows_of(self, mapping: SavedMapping) -> list[MappingRow]:
         known = {name.casefold(): field for name, field in self.fields.items()}
-        rows_by_path: dict[str, list[MappingRow]] = {key: [] for key in self.summaries}
+        by_path: dict[str, list[MappingRow]] = {key: [] for key in self.summaries}
+        others: list[MappingRow] = []
         for name, saved in mapping.items():
             for table in option_tables(saved):
-                row, field = self.blank_row("", table["column"]), known.get(name.casefold())
-                row.options = dict(table)
+                field = known.get(name.casefold())
+                row = self.placed(row_from_table(table, choice=field.name if field else NEW_FIELD, name=name))
                 if field is None:
-                    as_run = "list" if "separator" in table else row.summary.own_type if row.summary else "text"
-                    row.choice, row.new_name = NEW_FIELD, name
-                    row.new_type = row.options.pop("type", row.new_type if self.is_suggestion else as_run)
-                else:
-                    row.choice = field.name
-                    if table.get("type") == field.type:
-                        del row.options["type"]
-                rows_by_path.setdefault(path_key(table["column"]), []).append(row)
-        rows = [
-            row
-            for key, found in rows_by_path.items()
-            for row in found or [self.blank_row("", self.summaries[key].path)]
-        ]
+                    row.new_type = row.options.pop("type", "") or row.new_type or self._type_of_new(name, row)
+                elif row.options.get("type") == field.type:
+                    del row.options["type"]
+                (by_path[path_key(row.summary.path)] if row.summary else others).append(self.placed(row))
+        unmapped = {key: MappingRow(options={"column": summary.path}) for key, summary in self.summaries.items()}
+        rows = [row for key, found in by_path.items() for row in found or [self.placed(unmapped[key])]] + others
         for number, row in enumerate(rows):
             row.key = f"r{number}"
         return rows
 
-    def _posted_row(self, key: str, posted: QueryDict) -> MappingRow:
-        def given(name: str) -> str:
-            return posted.get(f"{key}-{name}", "")
+    def _type_of_new(self, name: str, row: MappingRow) -> str:
+        """What a run would make of it, unless the mapping is only a suggestion and the input can suggest better."""
+        if self.is_suggestion and row.summary:
+            return suggested_type(row.summary)
+        own_types = self.structure.own_types if self.structure else {}
+        entries = self.target.entries(self.source.mapping, self.fields, self.source.config, own_types)
+        return next(entry.field.type for entry in entries if entry.field.name == name).replace("any", "")
 
-        row = self.blank_row(key, clean(given("column")))
-        row.options |= {name: given(name) for name in OPTIONS if name != "column" and given(name)}
-        row.choice, row.new_name, row.new_type = given("field"), clean(given("name")), given("new_type")
-        return row
+    def spec_of(self, row: MappingRow) -> FieldSpec | None:
+        """The row's field, as it is or would be made, if it can have constraints."""
+        try:
+            spec = self.fields.get(row.field_name) or self.target.new_field(row.name, row.new_type, "text")
+        except ValueError:
+            return None
+        return spec if row.choice and not spec.combine and self.target.takes_constraints(spec) else None
+
+    @cached_property
+    def _constrained(self) -> dict[str, FieldSpec]:
+        """The fields whose constraints were changed on the screen."""
+        changed = {}
+        for row in self.rows:
+            if row.constraints is not None and (spec := self.spec_of(row)):
+                try:
+                    constraints = clean_constraints(row.constraints)
+                except SettingsError as error:
+                    raise MappingError(row.field_name, " ".join(error.messages.values())) from None
+                if constraints != spec.constraints:
+                    changed[spec.name] = replace(spec, constraints=constraints)
+        return changed
 
     def mapping(self) -> SavedMapping:
         tables = defaultdict(list)
         for row in self.rows:
-            if row.choice:
-                tables[row.field_name].append(row.table())
+            try:
+                if row.choice:
+                    tables[row.field_name].append(row.table())
+            except ValueError as error:
+                raise MappingError(row.field_name, str(error)) from None
         return {name: shortest(options) for name, options in tables.items()}
+
+    @cached_property
+    def config(self) -> dict[str, Any]:
+        config = self.source.config | clean_settings(self.settings)
+        return config | {"timezone": config["timezone"] or self.source.workspace.timezone}
 
     def entries(self) -> list[Entry] | None:
         """None if the mapping cannot be used, with the reason on its rows."""
         try:
-            return self.target.entries(self.mapping(), self.fields)
+            return self.target.entries(self.mapping(), self.fields | self._constrained, self.config)
+        except SettingsError as error:
+            self.setting_errors = error.messages
+            self.error = " ".join(f"{declared()[name].label}: {text}" for name, text in error.messages.items())
         except MappingError as error:
             problem = error.problem[0].upper() + error.problem[1:]
             culprits = [row for row in self.rows if row.choice and row.field_name.casefold() == error.field.casefold()]
             for row in culprits:
                 row.error = problem
             self.error = str(error) if culprits and error.field else problem
-            return None
+        return None
+
+    def lacks_date_order(self, entry: Entry) -> bool:
+        summary = self.summaries.get(path_key(entry.given)) if entry.kind == "column" else None
+        is_open = TYPES[entry.type].convention == "date_order" and not entry.format and not self.settings["date_order"]
+        return bool(is_open and summary and summary.has_ambiguous_dates and len(summary.date_orders) != 1)
 
     def is_valid(self) -> bool:
-        entries = self.entries()
-        for entry in entries or ():
-            summary = self.summaries.get(path_key(entry.column))
-            reads_dates = TYPES[entry.type].convention == "date_order"
-            if (
-                reads_dates
-                and not self.date_order
-                and summary
-                and summary.has_ambiguous_dates
-                and len(summary.date_orders) != 1
-            ):
-                self.date_order_error = self.error = (
-                    f"Choose whether the dates in {entry.column} have the day or the month first."
-                )
+        for entry in filter(self.lacks_date_order, self.entries() or ()):
+            self.date_order_error = self.error = (
+                f"Choose whether the dates in {entry.label} have the day or the month first."
+            )
         return not self.error
+
+    def save(self, actor: str) -> None:
+        with writing_to(self.source.workspace):
+            for spec in self._constrained.values():
+                self.target.save_constraints(self.source.workspace, spec, spec.constraints, actor)
+            save_mapping(self.source, self.mapping(), self.settings, self.seen_paths, actor)

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+from datasources.errors import RunError
+from datasources.mapping.facts import RunFacts
 from datasources.mapping.mapper import Mapper
 from datasources.models import describe_problem
 from datasources.values.text import for_display
@@ -22,14 +24,20 @@ def sample_records(form: MappingForm) -> dict[str, Any]:
     if entries is None or form.structure is None or not form.structure.first_records:
         return {}
     batch = form.structure.first_batch()
-    config = form.source.config | {"date_order": form.date_order}
-    rows = Mapper(entries, form.target.key, config).primed_by(batch).map(batch)
+    facts = RunFacts(form.config, form.source.pk, last_run_at=form.source.last_success_at)
+    try:
+        rows = Mapper(entries, form.target.keys(form.config), facts).primed_by(batch).map(batch)
+    except RunError as error:
+        form.error = str(error)
+        return {}
+    for entry in filter(form.lacks_date_order, entries):
+        rows.columns[entry.slot] = ["Day or month first?"] * len(rows)
     form.target.refine(rows)
-    columns = form.target.shown_columns(rows, form.fields)
+    columns = form.target.shown_columns(rows, form.fields, form.config)
     records = [
         SampleRecord(
             position,
-            "rejected" if index in rows.rejected else "skipped" if index in rows.skipped else "",
+            "rejected" if index in rows.rejected else "skipped" if index in rows.unidentified | rows.filtered else "",
             [for_display(values[index]) for values in columns.values()],
             [describe_problem(one.path, one.value, one.reason) for one in rows.problems if one.position == position],
         )

@@ -68,4 +68,6 @@ def run_correct(request: Request, pk: int) -> HttpResponse:
     upload = posted_upload(request, run.source, is_whole=False)
     if upload is None:
         raise UserError("Choose the corrected file.")
-    return redirect(start_run(run.source, request.user.email, upload, overrides=correction_overrides(run)))
+    return redirect(
+        start_run(run.source, request.user.email, upload, overrides=correction_overrides(run), may_save_mapping=False)
+    )

@@ -12,12 +12,12 @@ from datasources.connectors import CONNECTORS, connector_name
 from datasources.errors import SettingsError
 from datasources.formats import FORMATS
 from datasources.models import Source
-from datasources.setting import Setting
+from datasources.setting import MASK, Setting
 from datasources.sources import schedules
 from datasources.sources.declarations import READING_VALUES, declared
 from datasources.targets import TARGETS
 from datasources.web import schedule_form
-from datasources.web.controls import form_field, form_value
+from datasources.web.controls import MaskInput, form_field, form_value
 from workspaces.timezones import zone_choices
 
 UPLOAD = "upload"
@@ -61,6 +61,7 @@ class SourceForm(forms.Form):
             "connector": forms.ChoiceField(choices=[choice[:2] for choice in self.connectors]),
             "timezone": forms.ChoiceField(
                 label="Time zone",
+                help_text=self.declared["timezone"].help,
                 required=False,
                 choices=[("", f"As the workspace ({self.source.workspace.timezone})"), *zone_choices()],
             ),
@@ -99,6 +100,12 @@ class SourceForm(forms.Form):
     def show_errors(self, error: SettingsError) -> None:
         for name, message in error.messages.items():
             self.add_error(name if name in self.fields else None, message)
+
+    def ask_for_secrets_again(self) -> None:
+        """For a form that is shown again: a password that was typed is not sent back."""
+        for name, field in self.fields.items():
+            if isinstance(field.widget, MaskInput) and self.data.get(name) not in ("", None, MASK):
+                self.add_error(name, "Enter it again.")
 
     def _current(self) -> dict[str, Any]:
         if not self.is_bound:

@@ -81,6 +81,8 @@ def _edited(request: Request, pk: int | None) -> Source:
 
 
 def _render_form(request: Request, form: SourceForm) -> HttpResponse:
+    if form.is_bound and not form.redrawing:
+        form.ask_for_secrets_again()
     context = {"form": form, "source": form.source, "outgoing_addresses": settings.OUTGOING_ADDRESSES}
     return render(request, "datasources/source_form.html", context)
 

@@ -19,6 +19,7 @@ _IMPORTS = (
     ("Loyalty club", "loyalty-club.xml"),
     ("Bounces and complaints", "bounces.csv"),
     ("CRM customers", "customers-tuesday.csv"),
+    ("Orders", "orders.csv"),
 )
 
 

@@ -17,8 +17,8 @@ OPT_OUT = "_opt_out"
 
 
 def stored_entries(entries: Sequence[Entry]) -> list[Entry]:
-    """One entry for each field that the mapping writes."""
-    stored = {entry.field.name: entry for entry in entries if entry.field.name not in _STORED_AS}
+    """One entry for each slot that the mapping writes."""
+    stored = {entry.slot: entry for entry in entries if entry.field.name not in _STORED_AS}
     for entry in entries:
         for name in _STORED_AS.get(entry.field.name, ()):
             stored.setdefault(name, replace(entry, field=STANDARD_FIELDS[name]))

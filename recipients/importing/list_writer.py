@@ -1,155 +1,132 @@
 """Merges staged rows into recipients and one list."""
 
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
-from datasources.errors import RunError
-from datasources.mapping.rows import Rows
-from datasources.models import Source
-from datasources.staging.changes import find_changes, may_differ
-from datasources.staging.layout import Layout
-from datasources.staging.rules import Rule
-from datasources.staging.staged import Staged
+from datasources.mapping.rows import RECORD_KEY, Rows
 from datasources.targets import Diff, Import, Writer
-from datasources.values import TYPES
-from recipients.fields import stored_fields
+from recipients.importing.client_ids import CLIENT, ClientMatch
 from recipients.importing.derived import OPT_OUT, stored_entries
 from recipients.importing.opt_outs import StagedOptOuts
-from recipients.importing.ownership import disown_changes
+from recipients.importing.profiles import Profiles
 from recipients.lists import list_named
-from recipients.models import Field, RecipientList
-from recipients.search import search_text, search_texts
+from recipients.models import RecipientList
 
 
 class ListWriter(Writer):
     def __init__(self, run: Import) -> None:
-        self.run, self.scratch = run, run.scratch
+        self.run, self.scratch, self.config = run, run.scratch, run.config
         self.list_name = run.config["into"] or run.config["name"]
-        self.entries = stored_entries(run.entries)
-        self.source = Source.objects.filter(pk=run.source_id)
-        self.layout = Layout(self.source.get().slots, [entry.field.name for entry in self.entries])
-        rules = [
-            Rule(
-                entry.field.name,
-                slot=self.layout.slots.index(entry.field.name),
-                empty=(entry.empty or run.config["empty"]) if TYPES[entry.field.type].clearable else "keep",
-                holds_objects=entry.field.type == "json",
-            )
-            for entry in self.entries
-        ]
-        self.staged = Staged(self.scratch, self.layout, rules, {"email": "text", OPT_OUT: "integer"}, search_texts)
+        by_id = run.config["match"] == "client_id"
+        carried = {OPT_OUT: "integer"}
+        carried |= {RECORD_KEY: "text"} if run.config["key"] else {}
+        carried |= {CLIENT: "text", "recipient_id": "integer"} if by_id else {}
+        self.profiles = Profiles(run, stored_entries(run.entries), run.config["empty"], carried)
+        self.staged = self.profiles.staged
+        self.client_match = ClientMatch(self.staged) if by_id else None
         self.opt_outs = StagedOptOuts(run)
         self.result = Diff()
 
     def stage(self, batches: Iterable[Rows]) -> None:
-        self.staged.load(batches)
-        self.result.counts["duplicates"] = self.staged.collapse("email")
+        self.staged.load(_with_client_column(batches))
+        self.staged.analyze()
+        for key in (*([RECORD_KEY] if self.config["key"] else ()), CLIENT if self.client_match else "email"):
+            self.result.counts["duplicates"] += self.staged.collapse(key, self.config["duplicates"])
 
     def diff(self) -> Diff:
-        self._check_fields()
-        scratch, staged = self.scratch, self.staged
+        scratch, counts = self.scratch, self.result.counts
         existing = list_named(self.run.workspace, self.list_name)
         scratch.values["list"] = existing.pk if existing else 0
-        scratch.fill(
-            "known",
-            f"""SELECT s.seq, r.id, CASE WHEN m.list_id IS NULL THEN 0 ELSE 1 END, p.marks,
-                       {may_differ(staged, "r.fields", "p.marks")}
-                FROM staged s CROSS JOIN recipients_recipient r
-                LEFT JOIN recipients_membership m ON m.list_id = %(list)s AND m.recipient_id = r.id
-                LEFT JOIN recipients_supply p ON p.source_id = %(source)s AND p.recipient_id = r.id
-                WHERE s.live = 1 AND r.workspace_id = %(workspace)s AND r.email = s.email""",
-            seq="id",
-            recipient_id="integer",
-            is_member="integer",
-            owned="text",
-            may_differ="integer",
+        if self.client_match:
+            counts.update(self.client_match.resolve(self.config["duplicates"]))
+            self.result.rejections = self.client_match.rejections()
+        self.profiles.find_known("r.id = s.recipient_id" if self.client_match else "r.email = s.email")
+        counts["skipped"] += self._pass_over_by_mode()
+        self._find_other_changes()
+        self.profiles.find_changes("k.is_member = 0 OR k.recipient_id IN (SELECT recipient_id FROM otherwise_changed)")
+        self.result.changed_fields.update(self.profiles.changed_fields)
+        members = scratch.number("SELECT count(*) FROM known WHERE live = 1 AND is_member = 1")
+        updated = scratch.number(
+            """SELECT count(*) FROM known WHERE live = 1 AND is_member = 1 AND recipient_id IN (
+                   SELECT row_id FROM changes WHERE was IS NOT NULL UNION SELECT recipient_id FROM otherwise_changed)"""
         )
-        self.result.changed_fields = find_changes(
-            staged,
-            """SELECT r.id, r.fields, k.owned, s.data, s.marks
-               FROM known k CROSS JOIN staged s CROSS JOIN recipients_recipient r
-               WHERE k.may_differ = 1 AND s.seq = k.seq AND r.id = k.recipient_id""",
-            search_text,
-        )
-        self._count(has_opt_outs=self.opt_outs.find_new() > 0)
-        return self.result
-
-    def _check_fields(self) -> None:
-        """Someone may have made, changed or deleted a field while the input was being read."""
-        now = {name.casefold(): (name, field.type) for name, field in stored_fields(self.run.workspace).items()}
-        for field in (entry.field for entry in self.entries):
-            expected = (field.name, field.type)
-            if now.get(field.name.casefold(), expected if field.is_new else None) != expected:
-                raise RunError(f"The field “{field.name}” was changed during this run. Run the source again.")
-
-    def _count(self, has_opt_outs: bool) -> None:
-        members = self.scratch.number("SELECT count(*) FROM known WHERE is_member = 1")
-        changed = "k.recipient_id IN (SELECT row_id FROM changes WHERE was IS NOT NULL)"
-        updated = self.scratch.number(f"SELECT count(*) FROM known k WHERE k.is_member = 1 AND {changed}")
-        if has_opt_outs:
-            updated += self.scratch.number(
-                """SELECT count(*) FROM known k CROSS JOIN staged s LEFT JOIN changes c ON c.row_id = k.recipient_id
-                   WHERE k.is_member = 1 AND s.seq = k.seq AND c.was IS NULL
-                     AND s.email IN (SELECT email FROM newly_out)"""
-            )
-        self.result.counts += Counter(
+        counts.update(
             created=self.staged.live - members,
             updated=updated,
             unchanged=members - updated,
-            invalid_values=self.staged.invalid_values,
+            removed=self._find_leavers(),
+            invalid_values=self.staged.invalid_values(),
+        )
+        return self.result
+
+    def _pass_over_by_mode(self) -> int:
+        if self.config["mode"] == "upsert":
+            return 0
+        is_member = "EXISTS (SELECT 1 FROM known k WHERE k.seq = staged.seq AND k.is_member = 1)"
+        count = self.staged.retire(is_member if self.config["mode"] == "create" else f"NOT {is_member}")
+        self.scratch.execute(f"UPDATE known SET live = 0 WHERE is_member = {int(self.config['mode'] == 'create')}")
+        return count
+
+    def _find_other_changes(self) -> None:
+        """Fills `otherwise_changed` with the recipients who newly opt out, or whose address changes."""
+        self.scratch.create("otherwise_changed", recipient_id="integer")
+        if self.opt_outs.find_new():
+            self.scratch.execute(
+                """INSERT INTO otherwise_changed SELECT k.recipient_id FROM known k CROSS JOIN staged s
+                   WHERE k.live = 1 AND s.seq = k.seq AND s.email IN (SELECT email FROM newly_out)"""
+            )
+        if self.client_match and (moves := self.client_match.find_moves()):
+            self.scratch.execute("INSERT INTO otherwise_changed SELECT recipient_id FROM moves")
+            self.result.changed_fields["email"] = moves
+        self.scratch.analyze("otherwise_changed")
+
+    def _find_leavers(self) -> int:
+        """Fills `dropped` with those whom the source no longer lists, and `leavers` with those who go for that."""
+        if self.config["dataset"] != "full":
+            return 0
+        self.scratch.index("known", "recipient_id")
+        self.scratch.fill(
+            "dropped",
+            """SELECT p.recipient_id FROM recipients_supply p WHERE p.source_id = %(source)s AND p.list_id = %(list)s
+               AND NOT EXISTS (SELECT 1 FROM known k WHERE k.recipient_id = p.recipient_id)""",
+            recipient_id="id",
+        )
+        return self.scratch.fill(
+            "leavers",
+            """SELECT d.recipient_id FROM dropped d CROSS JOIN recipients_membership m
+               WHERE m.list_id = %(list)s AND m.recipient_id = d.recipient_id AND m.added_by_run IS NOT NULL
+                 AND NOT EXISTS (
+                     SELECT 1 FROM datasources_source o CROSS JOIN recipients_supply p
+                     WHERE o.workspace_id = %(workspace)s AND o.id <> %(source)s
+                       AND p.source_id = o.id AND p.recipient_id = d.recipient_id AND p.list_id = %(list)s)""",
+            recipient_id="id",
         )
 
     def apply(self) -> None:
-        workspace = self.run.workspace
-        if not self.scratch.values["list"]:
-            self.scratch.values["list"] = RecipientList.objects.create(workspace=workspace, name=self.list_name).pk
-        existing = stored_fields(workspace)
-        for field in (entry.field for entry in self.entries if entry.field.name not in existing and self.staged.live):
-            Field.objects.create(workspace=workspace, name=field.name, type=field.type)
-        self.source.update(slots=self.layout.slots)
-        self.scratch.stamp()
-        self._update_known()
-        self._insert_new()
-        self.opt_outs.record()
-
-    def _update_known(self) -> None:
-        execute = self.scratch.execute
-        execute(
-            """UPDATE recipients_recipient AS r SET fields = c.fields, search = c.search, updated_at = %(now)s
-               FROM changes c WHERE r.id = c.row_id AND c.was IS NOT NULL"""
-        )
-        execute(
-            """INSERT INTO recipients_membership (list_id, recipient_id, added_by_run)
-               SELECT %(list)s, recipient_id, %(run)s FROM known WHERE is_member = 0"""
-        )
-        execute(
-            """UPDATE recipients_supply AS p SET marks = c.marks FROM changes c
-               WHERE p.source_id = %(source)s AND p.recipient_id = c.row_id AND p.marks <> c.marks"""
-        )
-        execute(
-            """INSERT INTO recipients_supply (source_id, recipient_id, marks)
-               SELECT %(source)s, k.recipient_id, s.marks FROM known k CROSS JOIN staged s
-               WHERE k.owned IS NULL AND s.seq = k.seq"""
-        )
-        disown_changes(self.run, self.result.changed_fields)
-
-    def _insert_new(self) -> None:
         scratch = self.scratch
-        scratch.values["newest_before"] = scratch.number("SELECT max(id) FROM recipients_recipient")
-        if not scratch.execute(
-            """INSERT INTO recipients_recipient
-                   (workspace_id, email, fields, search, created_at, updated_at, created_by_run)
-               SELECT %(workspace)s, s.email, s.data, s.search, %(now)s, %(now)s, %(run)s FROM staged s
-               WHERE s.live = 1 AND NOT EXISTS (SELECT 1 FROM known k WHERE k.seq = s.seq)"""
-        ):
-            return
+        if not scratch.values["list"]:
+            scratch.values["list"] = RecipientList.objects.create(workspace=self.run.workspace, name=self.list_name).pk
+        self.profiles.apply()
         scratch.execute(
             """INSERT INTO recipients_membership (list_id, recipient_id, added_by_run)
-               SELECT %(list)s, id, %(run)s FROM recipients_recipient
+               SELECT %(list)s, recipient_id, %(run)s FROM known WHERE live = 1 AND is_member = 0
+               UNION ALL SELECT %(list)s, id, %(run)s FROM recipients_recipient
                WHERE id > %(newest_before)s AND created_by_run = %(run)s"""
         )
-        scratch.execute(
-            """INSERT INTO recipients_supply (source_id, recipient_id, marks)
-               SELECT %(source)s, r.id, s.marks FROM staged s CROSS JOIN recipients_recipient r
-               WHERE s.live = 1 AND r.workspace_id = %(workspace)s AND r.email = s.email AND r.id > %(newest_before)s"""
-        )
+        if self.config["dataset"] == "full":
+            scratch.execute(
+                """UPDATE recipients_supply SET list_id = NULL
+                   WHERE source_id = %(source)s AND recipient_id IN (SELECT recipient_id FROM dropped)"""
+            )
+            scratch.execute(
+                """DELETE FROM recipients_membership
+                   WHERE list_id = %(list)s AND recipient_id IN (SELECT recipient_id FROM leavers)"""
+            )
+        self.opt_outs.record()
+        if self.client_match:
+            self.client_match.move()
+
+
+def _with_client_column(batches: Iterable[Rows]) -> Iterator[Rows]:
+    for rows in batches:
+        rows.columns[CLIENT] = rows.column("client_id")
+        yield rows

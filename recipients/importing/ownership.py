@@ -1,7 +1,9 @@
 """A source clears only what it gave, so a value stops being its own once something else writes that field."""
 
 from collections.abc import Collection
+from typing import Any
 
+from datasources.mapping.members import steps_of
 from datasources.models import Source
 from datasources.staging.layout import decode_json
 from datasources.staging.rules import disowned
@@ -9,10 +11,10 @@ from datasources.targets import Import
 from recipients.models import Recipient, Supply
 
 
-def disown_by_hand(recipient: Recipient, changed: Collection[str]) -> None:
+def disown_by_hand(recipient: Recipient, was: dict[str, Any]) -> None:
     for source in recipient.workspace.sources.all():
         if supply := Supply.objects.filter(source=source, recipient=recipient).first():
-            supply.marks = disowned(supply.marks, source.slots, changed)
+            supply.marks = disowned(supply.marks, source.slots, was, recipient.fields)
             supply.save(update_fields=["marks"])
 
 
@@ -20,15 +22,18 @@ def disown_changes(run: Import, changed_fields: Collection[str]) -> None:
     """For the rows in `changes`."""
     scratch = run.scratch
     for other in Source.objects.filter(workspace=run.workspace).exclude(pk=run.source_id):
-        if set(other.slots).isdisjoint(changed_fields):
+        if all(steps_of(slot)[0] not in changed_fields for slot in other.slots):
             continue
         scratch.values["other"] = other.pk
         scratch.create("disowned", recipient_id="id", marks="text")
         for page in scratch.pages(
-            """SELECT c.row_id, p.marks, c.was FROM changes c CROSS JOIN recipients_supply p
+            """SELECT c.row_id, p.marks, c.was, c.fields FROM changes c CROSS JOIN recipients_supply p
                WHERE c.was IS NOT NULL AND p.source_id = %(other)s AND p.recipient_id = c.row_id"""
         ):
-            scratch.load("disowned", [(pk, disowned(marks, other.slots, decode_json(was))) for pk, marks, was in page])
+            rows = [
+                (pk, disowned(marks, other.slots, decode_json(was), decode_json(now))) for pk, marks, was, now in page
+            ]
+            scratch.load("disowned", rows)
         scratch.execute(
             """UPDATE recipients_supply AS p SET marks = d.marks FROM disowned d
                WHERE p.source_id = %(other)s AND p.recipient_id = d.recipient_id AND p.marks <> d.marks"""

@@ -1,18 +1,30 @@
 """The suggested mapping. Above all, moving a list here must not resubscribe anybody."""
 
+import re
 from collections import defaultdict
 from contextlib import suppress
 from typing import Any
 
-from datasources.mapping.entries import SavedMapping, shortest
-from datasources.mapping.fields import Fields, bare, check_field_name, looks_secret, snake_case, unused_name
+from datasources.mapping.fields import (
+    Fields,
+    bare,
+    check_field_name,
+    looks_secret,
+    snake_case,
+    type_by_name,
+    unused_name,
+)
+from datasources.mapping.options import SavedMapping, shortest
 from datasources.mapping.structure import PathSummary, Structure
+from datasources.values import TYPES
 from datasources.values.consent import STATUSES
+from datasources.values.words import BOOLEANS
 from recipients.importing import synonyms
 from recipients.standard_fields import RESERVED_NAMES
 
 # Statuses that an order or an account could have too.
 _GENERAL_STATUSES = {"active", "inactive", "pending", "confirmed", "enabled", "disabled"}
+_GENERAL_STATUSES |= {"complaint", "express", "implied", "junk", "spam"}
 _CONSENT_FIELDS = ("status", "unsubscribed", "subscribed")
 
 
@@ -26,43 +38,74 @@ def is_email_name(path: str) -> bool:
     return "." not in path and bool(synonyms.EMAIL.fullmatch(bare(path)))
 
 
-def email_column(structure: Structure) -> PathSummary | None:
+def address_columns(structure: Structure) -> list[PathSummary]:
+    """The columns that could hold the person's own address, the likeliest first."""
+
     def rank(summary: PathSummary) -> tuple[Any, ...]:
         name = bare(summary.path)
         is_named = any(map(synonyms.EMAIL.fullmatch, _own_names(summary.path)))
-        has_addresses = summary.address_share >= 0.5 and not synonyms.SOMEONE_ELSE.search(name)
+        enough = summary.address_share >= 0.5 or (len(structure.paths) == 1 and summary.address_share > 0)
+        has_addresses = enough and not synonyms.SOMEONE_ELSE.search(name)
         if name != "email" and not is_named and not has_addresses:
             return ()
-        return name == "email", is_named and has_addresses, has_addresses and "mail" in name, is_named, summary.filled
+        by_content = (has_addresses and len(summary.samples) > 1, has_addresses and "mail" in name)
+        return name == "email", is_named and has_addresses, *by_content, is_named, summary.filled
 
-    best = max(structure.paths, key=rank, default=None)
-    return best if best and rank(best) else None
+    return sorted(filter(rank, structure.paths), key=rank, reverse=True)
 
 
-def _consent_field(summary: PathSummary) -> str | None:
-    names, words = _own_names(summary.path), set(summary.words)
+def email_column(structure: Structure) -> PathSummary | None:
+    return next(iter(address_columns(structure)), None)
+
+
+def _is_status(summary: PathSummary, names: list[str]) -> bool:
+    words = set(summary.words)
     statuses = words & STATUSES.keys()
     only_statuses = bool(words) and words == statuses and not summary.has_more_words
+    if any(map(synonyms.STATUS.fullmatch, names)):
+        # An empty column may fill later, after the mapping has been saved.
+        is_about_mail = bool(statuses) and any(map(synonyms.MAIL_STATUS.fullmatch, names))
+        return only_statuses or is_about_mail or bool(statuses - _GENERAL_STATUSES) or not summary.filled
+    if any(map(synonyms.CONSENT.fullmatch, names)):
+        return only_statuses or bool(statuses - _GENERAL_STATUSES)
+    return (
+        bool(statuses - _GENERAL_STATUSES) and (only_statuses or "unsubscribed" in words) and not summary.has_more_words
+    )
+
+
+def _consent_field(summary: PathSummary, is_a_field: bool) -> str | None:
+    """A column named just like a custom field is what an export of ours has, so vaguer names give way to that."""
+    names, words = [re.sub(r"\d+$", "", name) for name in _own_names(summary.path)], set(summary.words)
     if any(map(synonyms.OPT_OUT.fullmatch, names)):
-        return "status" if only_statuses and "subscribed" in words else "unsubscribed"
-    if synonyms.OTHER_CHANNEL.search(names[0]) or summary.path.lower().startswith(("subscriptions#", "s_")):
+        return "status" if "subscribed" in words else "unsubscribed"
+    if synonyms.OTHER_CHANNEL.search(names[0]) or type_by_name(summary.path):
         return None
-    is_consent = any(map(synonyms.CONSENT.fullmatch, names))
-    if is_consent or any(map(synonyms.STATUS.fullmatch, names)):
-        if only_statuses or statuses - _GENERAL_STATUSES:
-            return "status"
-    elif statuses - _GENERAL_STATUSES and (only_statuses or "unsubscribed" in words) and not summary.has_more_words:
+    if (summary.filled or not is_a_field) and _is_status(summary, names):
         return "status"
-    is_boolean = summary.type == "boolean" or (bool(words) and words <= {"0", "1"})
-    if (is_consent and summary.type != "date") or (is_boolean and any(map(synonyms.PERHAPS_CONSENT.fullmatch, names))):
+    if summary.type != "date" and any(map(synonyms.CONSENT.fullmatch, names)):
         return "subscribed"
-    return None
+    if is_a_field:
+        return None
+    mostly_yes_or_no = not summary.has_more_words and len(words & BOOLEANS.keys()) * 2 >= len(words)
+    if any(map(synonyms.OPT_OUT_DETAILS.fullmatch, names)):
+        return "unsubscribed"
+    if (mostly_yes_or_no or summary.type in ("date", "datetime")) and any(
+        map(synonyms.PERHAPS_OPT_OUT.fullmatch, names)
+    ):
+        return "unsubscribed"
+    return "subscribed" if mostly_yes_or_no and any(map(synonyms.PERHAPS_CONSENT.fullmatch, names)) else None
+
+
+def _table(path: str) -> dict[str, str]:
+    if any(map(synonyms.OPT_OUT_DETAILS.fullmatch, _own_names(path))) and "'" not in path:
+        return {"template": f"{{% if row['{path}'] != blank and row['{path}'] != '[]' %}}yes{{% endif %}}"}
+    return {"column": path}
 
 
 def may_hold_consent(summary: PathSummary) -> bool:
     """Whether later records could change what the column is taken for."""
-    names = _own_names(summary.path)
-    by_name = any(pattern.fullmatch(name) for pattern in (synonyms.STATUS, synonyms.PERHAPS_CONSENT) for name in names)
+    patterns = (synonyms.STATUS, synonyms.PERHAPS_CONSENT, synonyms.PERHAPS_OPT_OUT)
+    by_name = any(pattern.fullmatch(name) for pattern in patterns for name in _own_names(summary.path))
     return by_name or bool(STATUSES.keys() & set(summary.words))
 
 
@@ -75,16 +118,16 @@ def _custom_name(path: str) -> str:
 
 
 def _fits(summary: PathSummary, field_type: str) -> bool:
-    return summary.own_type not in ("json", "list") or field_type in ("json", "list")
+    return summary.own_type not in ("json", "list") or TYPES[field_type].nests
 
 
-def suggest_mapping(structure: Structure, fields: Fields) -> SavedMapping:
+def suggest_mapping(structure: Structure, fields: Fields, by_client_id: bool = False) -> SavedMapping:
     key = email_column(structure)
     chosen: dict[str, str] = {key.path: "email"} if key else {}
     summaries = [summary for summary in structure.paths if summary is not key and not summary.is_nested]
     open_fields = {name: field for name, field in fields.items() if name not in ("email", *_CONSENT_FIELDS)}
     for summary in summaries:
-        if consent := _consent_field(summary):
+        if consent := _consent_field(summary, summary.path in open_fields):
             chosen[summary.path] = consent
 
     by_bare_name = {bare(name): name for name in open_fields}
@@ -102,25 +145,33 @@ def suggest_mapping(structure: Structure, fields: Fields) -> SavedMapping:
             if summary.path not in chosen and name in open_fields and _fits(summary, open_fields[name].type):
                 chosen[summary.path] = open_fields.pop(name).name
     _read_name_beside_first_name(chosen)
+    if by_client_id and "client_id" in open_fields:
+        plain_id = next((summary.path for summary in summaries if bare(summary.path) == "id"), None)
+        chosen |= {plain_id: "client_id"} if plain_id else {}
 
     taken = {name.casefold() for name in (*RESERVED_NAMES, *chosen.values())}
+    # An array is taken whole, so one secret inside it keeps it out.
+    secrets = [f"{summary.path}." for summary in structure.paths if looks_secret(summary.path)]
     for summary in summaries:
-        if summary.path not in chosen and not looks_secret(summary.path) and not _is_unnamed_and_empty(summary):
+        is_secret = any(secret.startswith(f"{summary.path}.") for secret in secrets)
+        if summary.path not in chosen and not is_secret and not _is_unnamed_and_empty(summary):
             chosen[summary.path] = unused_name(_custom_name(summary.path), taken)
             taken.add(chosen[summary.path].casefold())
 
     columns = defaultdict(list)
     for summary in structure.paths:
         if summary.path in chosen:
-            columns[chosen[summary.path]].append({"column": summary.path})
+            columns[chosen[summary.path]].append(_table(summary.path))
     return {name: shortest(tables) for name, tables in columns.items()}
 
 
 def _read_name_beside_first_name(chosen: dict[str, str]) -> None:
-    """Beside “Vorname”, “Name” is the surname. Without a surname column, “Jméno” and “Nom” are the whole name."""
+    """“Name” is the surname beside “Vorname”, and the first name beside a surname. “Jméno” or “Nom” alone is both."""
     paths = {name: path for path, name in chosen.items()}
     if bare(paths.get("first_name", "")) == "vorname" and "last_name" not in paths and "full_name" in paths:
         chosen[paths["full_name"]] = "last_name"
+    elif bare(paths.get("full_name", "")) == "name" and "last_name" in paths and "first_name" not in paths:
+        chosen[paths["full_name"]] = "first_name"
     elif "full_name" not in paths and len(parts := {"first_name", "last_name"} & paths.keys()) == 1:
         path = paths[parts.pop()]
         if bare(path) in ("jmeno", "nom"):

@@ -41,11 +41,11 @@ WRAPPERS = frozenset(
 )
 EMAIL = re.compile(
     r"(?:primary|main|contact|customer|user|subscriber|recipient|member|work|billing|kontaktni)?"
-    r"(?:e?mail(?:address|addr|adresse|adresa|ovaadresa|id)?1?(?:value)?|courriel|adresse(?:e?mail|electronique))"
+    r"(?:e?mail(?:address|addr|adresse|adresa|ovaadresa|id)?1?(?:value)?|recipient|courriel|adresse(?:e?mail|electronique))"
 )
 # A column of addresses under such a name is about someone else.
 SOMEONE_ELSE = re.compile(
-    r"owner|manager|reply|referr|sender|assign|agent|(?:created|modified|updated|exported)by|^from"
+    r"owner|manager|reply|referr|sender|^source|assign|agent|(?:created|modified|updated|exported)by|^from"
 )
 OPT_OUT = re.compile(
     r"(?:is|has)?(?:e?mail|marketing|newsletter|global)?"
@@ -54,6 +54,13 @@ OPT_OUT = re.compile(
     r"(?:(?:of|from)(?:all)?e?mails?|e?mails?)?(?:at|on|am|time|date|timestamp|flag)?"
     r"|(?:date|time)(?:unsubscribed|optedout)|datumodhlaseni|abmeldedatum|datededesinscription"
 )
+# These speak of opting out only if their values are yes and no, or dates.
+PERHAPS_OPT_OUT = re.compile(
+    r"(?!.*(?:reason|campaign|link|url|count|total|rate|resub|tracking))"
+    r".*(?:unsubscrib|opt(?:ed)?out|donot(?:e?mail|send|contact)|bl[ao]cklist|suppress|hardbounce).*"
+)
+# Whatever stands in these says why the address is out.
+OPT_OUT_DETAILS = re.compile(r"(?:email)?(?:hardbouncereason|suppressions)")
 CONSENT = re.compile(
     r"(?:is)?(?:subscribed|accepts(?:email)?marketing)|(?:e?mail|marketing|newsletter|emailmarketing)(?:consent|optin)"
     r"|consent|optin|optedin|souhlas|einwilligung|consentement"
@@ -61,4 +68,12 @@ CONSENT = re.compile(
 # These speak of consent only if their values are yes and no.
 PERHAPS_CONSENT = re.compile(r"newsletter|marketing|subscribe|subscriber|mailable|e?mailable")
 STATUS = re.compile(r"(?:e?mail|subscri[a-z]+|member|contact|marketing|emailmarketing)?(?:status|statut|stav)")
+MAIL_STATUS = re.compile(r"(?:e?mail|subscriber|marketing|emailmarketing)status")
 OTHER_CHANNEL = re.compile(r"sms|whatsapp|push|phone|mobile")
+
+_EVENT_SYNONYMS = {
+    "name": "event eventname eventtype action udalost ereignis evenement",
+    "time": "time eventtime eventdate timestamp datetime date occurredat createdat orderdate cas datum zeit",
+    "id": "eventid",
+}
+EVENT_SYNONYMS = {synonym: field for field, synonyms in _EVENT_SYNONYMS.items() for synonym in synonyms.split()}

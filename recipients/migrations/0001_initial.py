@@ -1,8 +1,7 @@
+import datasources.staging.columns
 import django.db.models.deletion
 import django.utils.timezone
 from django.db import migrations, models
-
-import datasources.staging.columns
 
 
 class Migration(migrations.Migration):
@@ -35,13 +34,22 @@ class Migration(migrations.Migration):
                             ("number", "Number"),
                             ("boolean", "Yes or no"),
                             ("date", "Date"),
+                            ("datetime", "Date and time"),
                             ("gender", "Gender"),
+                            ("title", "Title"),
+                            ("phone", "Phone number"),
+                            ("country", "Country"),
+                            ("language", "Language"),
+                            ("coordinates", "Coordinates"),
                             ("list", "List"),
                             ("json", "JSON"),
+                            ("subscription", "Subscription"),
+                            ("segment", "Segment"),
                         ],
                         max_length=16,
                     ),
                 ),
+                ("constraints", models.JSONField(default=dict)),
             ],
             options={
                 "ordering": ["name_key"],
@@ -155,6 +163,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("marks", models.TextField()),
+                ("list_id", models.BigIntegerField(null=True)),
             ],
         ),
         migrations.CreateModel(
@@ -181,6 +190,46 @@ class Migration(migrations.Migration):
                 "verbose_name": "opt-out",
                 "constraints": [
                     models.UniqueConstraint(fields=("workspace", "email", "origin"), name="opt_out_origin")
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="Event",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="events",
+                        to="workspaces.workspace",
+                    ),
+                ),
+                (
+                    "recipient",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="events",
+                        to="recipients.recipient",
+                    ),
+                ),
+                ("client_id", datasources.staging.columns.KeyField(null=True)),
+                ("key", datasources.staging.columns.KeyField()),
+                ("name", models.TextField()),
+                ("time", models.DateTimeField()),
+                ("properties", models.JSONField(default=dict, encoder=datasources.staging.columns.CompactEncoder)),
+                ("source_id", models.BigIntegerField()),
+                ("created_by_run", models.BigIntegerField()),
+            ],
+            options={
+                "indexes": [
+                    models.Index(fields=["workspace", "key"], name="event_by_key"),
+                    models.Index(fields=["recipient", "time"], name="event_timeline"),
                 ],
             },
         ),

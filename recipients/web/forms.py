@@ -1,29 +1,40 @@
 from typing import Any
 
 from django import forms
+from django.utils.timezone import get_current_timezone
 
-from datasources.mapping.fields import LONGEST_NAME, Fields, FieldSpec
+from datasources.mapping.fields import LONGEST_NAME, MEMBER, Fields, FieldSpec
 from datasources.values import FIELD_TYPES
 from datasources.values.base import Invalid
+from datasources.values.constraints import CONSTRAINTS
 from datasources.values.text import as_written, clean
 from datasources.values.typed import typed_value
+from datasources.web.controls import form_field
 from recipients.models import Recipient
+from recipients.standard_fields import EMAIL
 
-_CHOICES = {"boolean": [("true", "Yes"), ("false", "No")], "gender": [("f", "Female"), ("m", "Male")]}
+_YES_NO = [("true", "Yes"), ("false", "No")]
+_CHOICES = {
+    "boolean": _YES_NO,
+    "subscription": _YES_NO,
+    "gender": [("f", "Female"), ("m", "Male")],
+    "segment": [(MEMBER, MEMBER)],
+}
 _PREFIX = "field-"
 
 
 class ValueField(forms.CharField):
     """Reads its value as an import would."""
 
-    def __init__(self, value_type: str, **kwargs: Any) -> None:
-        self.value_type = value_type
+    def __init__(self, spec: FieldSpec, **kwargs: Any) -> None:
+        self.spec = spec
         super().__init__(**kwargs)
 
     def clean(self, value: Any) -> Any:
         text = super().clean(value).replace("\r\n", "\n")
         try:
-            return typed_value(text, self.value_type)
+            value = typed_value(text, self.spec.type, get_current_timezone())
+            return None if value is None else self.spec.check(value)
         except Invalid as fault:
             raise forms.ValidationError(f"“{text[:100]}” {fault}.") from None
 
@@ -34,8 +45,11 @@ def _text_of(field: FieldSpec, value: Any) -> str:
 
 
 def _widget(field: FieldSpec, text: str) -> forms.Widget:
-    if field.type in _CHOICES:
-        return forms.Select(choices=[("", "Not set"), *_CHOICES[field.type]])
+    allowed = [(choice, choice) for choice in field.constraints.choices if field.type != "list"]
+    if choices := allowed or _CHOICES.get(field.type):
+        # A value stored before the choices changed stays until someone picks another.
+        stored = [(text, text)] if text and text not in dict(choices) else []
+        return forms.Select(choices=[("", "Not set"), *stored, *choices])
     if field.type == "json" or "\n" in text:
         return forms.Textarea({"rows": 3})
     if field.type == "date":
@@ -44,7 +58,7 @@ def _widget(field: FieldSpec, text: str) -> forms.Widget:
 
 
 class AddressForm(forms.Form):
-    email = ValueField("email", label="Email address", widget=forms.TextInput({"inputmode": "email"}))
+    email = ValueField(EMAIL, label="Email address", widget=forms.TextInput({"inputmode": "email"}))
 
 
 class RecipientForm(AddressForm):
@@ -54,13 +68,25 @@ class RecipientForm(AddressForm):
             text = _text_of(field, recipient.fields.get(name) if recipient else None)
             # With the value as it was shown, only what the person changed is written over a newer import.
             self.fields[_PREFIX + name] = ValueField(
-                field.type,
+                field,
                 label=field.label,
                 required=False,
                 initial=text,
                 show_hidden_initial=True,
                 widget=_widget(field, text),
             )
+
+    def clean(self) -> None:
+        """What the person has not touched is not judged: a constraint may be newer than the value."""
+        for name, field in self.fields.items():
+            if name != "email" and name not in self.changed_data:
+                self.errors.pop(name, None)
+            elif (
+                isinstance(field, ValueField)
+                and field.spec.constraints.required
+                and self.cleaned_data.get(name, "") is None
+            ):
+                self.add_error(name, "This field is required.")
 
     def changes(self) -> dict[str, Any]:
         return {name.removeprefix(_PREFIX): self.cleaned_data[name] for name in self.changed_data if name != "email"}
@@ -74,5 +100,13 @@ class NameForm(forms.Form):
 
 
 class FieldForm(NameForm):
-    name = forms.CharField(max_length=LONGEST_NAME, widget=forms.TextInput({"placeholder": "loyalty_tier"}))
+    name = forms.CharField(
+        max_length=LONGEST_NAME,
+        widget=forms.TextInput({"placeholder": "loyalty_tier"}),
+        help_text="A subscription is named subscriptions#NAME, and a segment S_NAME.",
+    )
     type = forms.ChoiceField(choices=list(FIELD_TYPES.items()))
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields |= {name: form_field(setting) for name, setting in CONSTRAINTS.items()}

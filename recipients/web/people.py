@@ -13,6 +13,7 @@ from recipients.web.forms import RecipientForm
 from recipients.web.lists import list_of
 from workspaces.errors import UserError
 from workspaces.models import Role
+from workspaces.paging import page_of
 from workspaces.scoping import Request, workspace_view
 
 
@@ -29,6 +30,7 @@ def recipient_page(request: Request, pk: int) -> HttpResponse:
         "values": [(field.label, for_display(recipient.fields[field.name])) for field in held],
         "lists": lists.lists_of(recipient),
         "sources": workspace.sources.filter(supplies__recipient=recipient).order_by("name_key"),
+        "page": page_of(request, recipient.events.order_by("-time", "-pk"), 20),
         "opt_outs": workspace.opt_outs.filter(email=recipient.email).order_by("time"),
     }
     return render(request, "recipients/recipient.html", context)

@@ -70,6 +70,7 @@ def test_an_upload_goes_from_structure_to_import(shop, editor):
     work_off_the_queue()
     data = form_data(editor.get(page.url), "#mapping") | {"import": ""}
     assert "have the day or the month first" in editor.post(page.url, data).text
+    assert "Day or month first?" in editor.post(f"{page.url}sample/", data).text
     assert "1990-03-04" in editor.post(f"{page.url}sample/", data | {"date_order": "mdy"}).text
     editor.post(page.url, data | {"date_order": "mdy"})
     work_off_the_queue()
@@ -132,3 +133,56 @@ def test_sources_can_be_searched_and_sorted(shop, viewer):
     shop.run(f"email\n{ANN}\n", "Alpha")
     assert "Alpha" not in viewer.get("/sources/?q=čern").text
     assert re.search("Černá.*Failed.*Alpha.*Succeeded", text_of(viewer.get("/sources/?sort=status")))
+
+
+def test_saving_the_mapping_screen_untouched_changes_no_result(shop, editor):
+    mapping = {
+        "email": "email",
+        "gender": {"column": "g", "values": {"Frau": "f"}},
+        "seen": {"column": "t", "format": "unix", "write": "max"},
+        "vip": {"value": True},
+        "city": {"null": True},
+        "via": {"variable": "source_id"},
+        "box": {"object": {"n": {"value": 5}, "in": {"object": {"g": {"template": "{{ g }}"}}}}, "objects": "replace"},
+        "orders": {"each": "o", "object": {"a": "a"}, "nulls": "omit"},
+    }
+    content = [{"email": ANN, "g": "Frau", "t": "5", "o": [{"a": None}, {"a": 1}]}]
+    shop.run(content, "Control", mapping=mapping | {"via": {"value": 0}})
+    expected = shop.people("Control")[ANN]
+    shop.workspace.recipients.all().delete()
+    shop.workspace.fields.all().delete()
+    source = shop.analyse(content, mapping=mapping, key=["g", "t"], filter="g != ''").source
+    for _ in ("with new fields", "with the fields made"):
+        url = f"/sources/{source.pk}/mapping/"
+        assert editor.post(url, form_data(editor.get(url), "#mapping")).status_code == 302
+        shop.run(content)
+        assert shop.people()[ANN] == expected | {"via": source.pk}
+    assert shop.source().settings == source.settings
+
+
+def test_a_fields_rules_are_set_on_the_mapping_screen(shop, editor):
+    content = f"email,tier\n{ANN},gold\n{BO},tin\n"
+    url = f"/sources/{shop.analyse(content).source_id}/mapping/"
+    data = form_data(editor.get(url), "#mapping") | {"r1-open": "on"}
+    assert "Allowed values" in editor.post(f"{url}row/", data | {"redraw": "r1"}).text
+    data |= {"r1-constraints-of": "+", "r1-choices": "gold\r\nsilver"}
+    assert "not a valid regular expression" in editor.post(url, data | {"r1-pattern": "("}).text
+    assert "not one of the allowed values" in editor.post(f"{url}sample/", data).text
+    editor.post(url, data)
+    assert counts(shop.run(content)) == {"created": 2, "invalid_values": 1}
+
+
+def test_a_typed_password_is_not_sent_back(editor):
+    page = editor.post("/sources/add/", {"name": "CRM", "connector": "http", "url": "x", "password": "s3cret"})
+    assert "s3cret" not in page.text and "Enter it again" in page.text
+
+
+def test_corrected_records_are_read_as_the_originals_were_and_clear_nothing(shop, editor):
+    shop.run([{"email": ANN, "city": "Brno"}, {"email": BO}], dataset="full")
+    run = shop.run([{"email": ANN, "status": "actve"}, {"email": BO, "city": "Lyon", "status": "unsubscribed"}])
+    for status, outcome in (("still wrong", "failed"), ("active", "succeeded")):
+        download = editor.get(f"/runs/{run.pk}/rejected.csv").getvalue().decode()
+        editor.post(f"/runs/{run.pk}/correct/", file(download.replace("actve", status)))
+        work_off_the_queue()
+        assert Run.objects.first().status == outcome
+    assert shop.people() == {ANN: {"city": "Brno", "subscribed": True}, BO: {"city": "Lyon"}}

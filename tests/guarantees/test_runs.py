@@ -10,8 +10,9 @@ from django.db import IntegrityError, connection
 
 from datasources.connectors.base import Spool
 from datasources.jobs import lifecycle, tick
-from datasources.jobs.starting import perform, start_run
+from datasources.jobs.starting import perform, perform_now, start_run
 from datasources.models import Problem, Run
+from datasources.values.constraints import Constraints
 from recipients.fields import save_field
 from recipients.importing.list_writer import ListWriter
 from recipients.models import Membership, Recipient, Supply
@@ -101,7 +102,7 @@ def test_others_can_write_while_a_run_stages(shop, monkeypatch):
 
 
 def test_a_field_that_changes_type_meanwhile_gets_no_value_of_the_old_type(shop, monkeypatch):
-    after(monkeypatch, "stage", lambda _: save_field(shop.workspace, "tier", "integer", "test"))
+    after(monkeypatch, "stage", lambda _: save_field(shop.workspace, "tier", "integer", Constraints(), "test"))
     assert "“tier” was changed during this run" in failure(shop.run(CHANGE))
 
 
@@ -130,6 +131,13 @@ def test_a_command_first_sees_the_waiting_run_through(shop):
     source = shop.source()
     start_run(source, "test", shop.upload(source, f"email,city\n{ANN},Brno\n"))
     assert counts(shop.run(f"email,city\n{ANN},Praha\n")) == {"updated": 1}
+
+
+def test_a_file_that_waits_for_its_turn_outlasts_a_later_one(shop):
+    source = shop.source()
+    waiting = shop.upload(source, f"email\n{ANN}\n")
+    shop.run(f"email\n{BO}\n")
+    assert counts(perform_now(Run, source, waiting)) == {"created": 1}
 
 
 def test_a_run_whose_worker_died_is_failed_and_tried_once_more(shop, site):

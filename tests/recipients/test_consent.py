@@ -1,8 +1,9 @@
 import pytest
 
+from datasources.sources.quick import quick_source
 from recipients import lists
 from recipients.models import OptOut
-from tests.support.shop import ANN, BO, CY, counts
+from tests.support.shop import ANN, BO, CY, counts, failure
 
 
 def not_to_mail(shop):
@@ -27,6 +28,18 @@ def not_to_mail(shop):
         ("Opt-out", "0", "1"),
         ("Accepts Email Marketing", "yes", "no"),
         ("Newsletter", "1", "0"),
+        ("Newsletter", "unknown", "no"),
+        ("Opted out of email: Marketing Information", "", "true"),
+        ("Email hard bounce reason", "", "UNKNOWN_USER"),
+        ("Email Suppressions", "[]", "[{'reason': 'HARD_BOUNCE'}]"),
+        ("Opt Out Status", "No", "Yes"),
+        ("Do Not Send Bulk Emails", "No", "Yes"),
+        ("email_unsubscribed__c", "0", "1"),
+        ("Unsubscribed Date (UTC)", "", "2024-01-01"),
+        ("unsubscribed_2", "", "1700000000"),
+        ("status", "active", "opted out"),
+        ("Email permission status", "Implied", "Unsubscribed"),
+        ("Email Marketing Consent", "SUBSCRIBED", "NEVER_SUBSCRIBED"),
     ],
 )
 def test_moving_a_list_here_resubscribes_nobody(shop, column, stays, leaves):
@@ -88,3 +101,25 @@ def test_only_an_admin_with_a_reason_lifts_an_opt_out(shop, owner, editor):
     owner.post("/unsubscribes/lift/", {"email": ANN, "reason": "Asked by phone"})
     assert shop.opted_out() == []
     assert "Asked by phone" in owner.get("/settings/").text
+
+
+def test_a_consent_column_that_is_empty_at_first_is_mapped_all_the_same(shop, site):
+    site.pages["/c"] = f"email,Status,Newsletter\n{ANN},,\n{BO},,\n"
+    shop.run(url=f"{site.url}/c")
+    site.pages["/c"] = f"email,Status,Newsletter\n{ANN},unsubscribed,\n{BO},,no\n"
+    shop.run()
+    assert not_to_mail(shop) == [ANN, BO]
+
+
+def test_a_mapping_saved_for_one_upload_does_not_hide_the_next_ones_opt_outs(shop):
+    name = quick_source(shop.workspace, "list", "People", {"mapping": {"email": "email"}}, "test").name
+    quick_source(shop.workspace, "list", "People", {}, "test")
+    shop.run(f"email,unsubscribed\n{ANN},true\n", name)
+    assert shop.opted_out() == [ANN]
+
+
+def test_an_unsubscribes_file_with_more_addresses_than_its_key_says_so(shop):
+    assert "several addresses" in failure(shop.run(f"{ANN}, {BO}, {CY}", target="unsubscribes"))
+    run = shop.run(f"Shop Email,Delivered to\n{CY},{ANN}\n{CY},{BO}\n")
+    assert shop.opted_out() == [ANN, BO]
+    assert "“Shop Email” were not" in run.warnings[0]

@@ -105,7 +105,7 @@ def test_null_is_a_surname_but_not_a_date(shop):
 
 
 def test_full_name_gives_way_to_the_names_themselves(shop):
-    shop.run(f"email,name,surname\n{ANN},Ann van Dijk,Dijk\n{BO},Bo,\n")
+    shop.run(f"email,full name,surname\n{ANN},Ann van Dijk,Dijk\n{BO},Bo,\n")
     assert shop.people() == {ANN: {"first_name": "Ann", "last_name": "Dijk"}, BO: {"first_name": "Bo"}}
 
 

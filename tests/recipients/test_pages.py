@@ -83,10 +83,10 @@ def test_a_fields_type_changes_only_while_it_holds_no_values(shop, editor):
     editor.post("/fields/add/", {"name": "úroveň", "type": "integer"})
     assert "Another field has this name" in editor.post("/fields/add/", {"name": "ÚROVEŇ", "type": "text"}).text
     assert "standard name" in editor.post("/fields/add/", {"name": "email", "type": "text"}).text
-    url = f"/fields/{shop.workspace.fields.get().pk}/"
-    editor.post(url, {"type": "text"})
+    url = "/fields/úroveň/"
+    editor.post(f"{url}edit/", {"type": "text"})
     shop.run(f"email,úroveň,city\n{ANN},gold,Brno\n")
-    assert "holds values" in editor.post(url, {"type": "integer"}).text
+    assert "holds values" in editor.post(f"{url}edit/", {"type": "integer"}).text
     shop.source(mapping={"email": "email", "úroveň": "x"})
     assert "writes this field" in editor.post(f"{url}delete/", follow=True).text
     shop.source(mapping=None)

@@ -6,7 +6,7 @@ from tests.support.shop import ANN, BO, failure
 def suggested(shop, content):
     analysis = shop.analyse(content)
     target = analysis.source.target
-    return target.suggest(analysis.structure, target.fields(shop.workspace))
+    return target.suggest(analysis.structure, target.fields(shop.workspace), analysis.source.config)
 
 
 @pytest.mark.parametrize(
@@ -67,3 +67,12 @@ def test_other_columns_become_custom_fields_except_secrets(shop):
 def test_nested_names_count_only_under_objects_that_group_a_persons_own_values(shop):
     content = [{"email": ANN, "address": {"city": "Brno"}, "company": {"name": "Acme"}, "owner": {"first_name": "Bo"}}]
     assert list(suggested(shop, content)) == ["email", "city", "company", "owner_first_name"]
+
+
+def test_name_beside_a_surname_is_the_first_name(shop):
+    assert list(suggested(shop, f"email,Name,Surname\n{ANN},Mary Ann,Smith\n")) == ["email", "first_name", "last_name"]
+
+
+def test_an_array_with_a_secret_inside_is_left_out(shop):
+    content = [{"email": ANN, "accounts": [{"login": "a", "password": "b"}], "user_activation_key": "c"}]
+    assert list(suggested(shop, content)) == ["email"]

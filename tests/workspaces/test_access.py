@@ -11,7 +11,7 @@ from django.urls import URLResolver, get_resolver, reverse
 from tests.support.shop import ANN
 
 PUBLIC = {"home", "healthz", "login", "logout", "first_admin"}
-VIEWERS_MAY_POST = {"workspace_switch", "mapping_sample"}
+VIEWERS_MAY_POST = {"workspace_switch", "mapping_sample", "mapping_row"}
 
 
 def patterns(resolver):
@@ -32,14 +32,15 @@ def routes(shop):
         "runs": run,
         "lists": shop.list(),
         "recipients": shop.recipient(ANN),
-        "fields": shop.workspace.fields.get(),
         "workspaces": shop.workspace,
     }
     found = []
     for entry in patterns(get_resolver()):
         if entry.name not in PUBLIC:
             owners = {"pk": str(entry.pattern).partition("/")[0], "recipient_pk": "recipients"}
-            arguments = {name: objects[owners[name]].pk for name in entry.pattern.converters}
+            arguments = {
+                name: objects[owners[name]].pk if name in owners else "tier" for name in entry.pattern.converters
+            }
             found.append((entry.name, reverse(entry.name, kwargs=arguments)))
     return found
 
@@ -52,7 +53,7 @@ def test_nothing_opens_without_logging_in(routes):
 
 def test_another_workspaces_objects_are_not_found_and_not_listed(routes, outsider):
     for _, url in routes:
-        if re.search(r"\d", url):
+        if re.search(r"\d|tier", url):
             assert outsider.post(url).status_code == 404, url
             assert outsider.get(url).status_code in (404, 405), url
         else:

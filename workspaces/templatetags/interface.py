@@ -45,6 +45,11 @@ def with_code(text: object) -> SafeString:
 
 
 @register.filter
+def starts_with(text: str, start: str) -> bool:
+    return text.startswith(start)
+
+
+@register.filter
 def duration(seconds: float | None) -> str:
     if seconds is None:
         return ""
@@ -54,8 +59,8 @@ def duration(seconds: float | None) -> str:
 
 
 @register.inclusion_tag("components/sort_heading.html", takes_context=True)
-def sort_heading(context: Any, name: str, label: str, default: bool = False) -> dict[str, Any]:
-    current = context["request"].GET.get("sort", name if default else "")
+def sort_heading(context: Any, name: str, label: str, initially: str = "") -> dict[str, Any]:
+    current = context["request"].GET.get("sort", initially)
     order = {name: "ascending", f"-{name}": "descending"}.get(current, "")
     return {
         "request": context["request"],

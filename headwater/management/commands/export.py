@@ -4,7 +4,7 @@ from typing import Any
 
 from django.core.management import CommandError
 
-from recipients.exports import export_opt_outs, export_recipients
+from recipients.exports import export_events, export_opt_outs, export_recipients
 from recipients.lists import list_named, members_of
 from workspaces.commands import WorkspaceCommand
 from workspaces.errors import UserError
@@ -18,11 +18,14 @@ def _export_list(workspace: Workspace, name: str, as_csv: bool) -> Iterator[str]
 
 
 _NAMED: dict[str, Callable[[Workspace, str, bool], Iterator[str]]] = {"list": _export_list}
-_WHOLE: dict[str, Callable[[Workspace, bool], Iterator[str]]] = {"unsubscribes": export_opt_outs}
+_WHOLE: dict[str, Callable[[Workspace, bool], Iterator[str]]] = {
+    "events": export_events,
+    "unsubscribes": export_opt_outs,
+}
 
 
 class Command(WorkspaceCommand):
-    help = "Print a list or the unsubscribes."
+    help = "Print a list, the events or the unsubscribes."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         super().add_arguments(parser)

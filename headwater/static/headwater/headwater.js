@@ -29,3 +29,18 @@ document.addEventListener("htmx:afterRequest", ({ detail }) => {
   if (detail.successful !== undefined) document.getElementById("offline").hidden = detail.successful;
 });
 document.addEventListener("htmx:sendError", () => (document.getElementById("offline").hidden = false));
+
+// The template editor's lists put what is picked where the cursor is.
+document.addEventListener("change", ({ target }) => {
+  if (!target.matches("[data-insert-into]") || !target.value) return;
+  const editor = document.getElementById(target.dataset.insertInto);
+  const before = editor.value.slice(0, editor.selectionStart);
+  const insideTag = before.lastIndexOf("{{") > before.lastIndexOf("}}") || before.lastIndexOf("{%") > before.lastIndexOf("%}");
+  const isFilter = target.value.startsWith("|");
+  if (isFilter && !insideTag && before.endsWith("}}")) editor.setSelectionRange(before.length - 2, before.length - 2);
+  const text = insideTag || isFilter ? `${target.value} ` : `{{ ${target.value} }}`;
+  editor.setRangeText(text, editor.selectionStart, editor.selectionEnd, "end");
+  target.value = "";
+  editor.focus();
+  editor.dispatchEvent(new Event("input", { bubbles: true }));
+});

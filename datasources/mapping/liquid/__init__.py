@@ -1,0 +1,1 @@
+"""Liquid templates and conditions over one record."""

@@ -1,0 +1,86 @@
+"""Holds the paths that an input has against those that its source relies on."""
+
+from collections.abc import Iterable, Sequence
+from itertools import islice
+
+from datasources.errors import RunError
+from datasources.formats.base import path_key
+from datasources.mapping.entries import Entry
+from datasources.mapping.mapper import filter_paths
+from datasources.models import Source
+from datasources.setting import Config
+
+_NAMED = 12
+
+
+def quoted(names: Iterable[str]) -> str:
+    shown = [f"“{name[:60]}”" for name in islice(dict.fromkeys(names), _NAMED + 1)]
+    return ", ".join(shown[:_NAMED]) + (" and more" if len(shown) > _NAMED else "")
+
+
+class InputPaths:
+    def __init__(self, source: Source, config: Config, paths: Sequence[str], is_header: bool) -> None:
+        self.source, self.config, self.paths, self.is_header = source, config, paths, is_header
+        self._present, self._seen_before = set(map(path_key, paths)), set(map(path_key, source.seen_paths))
+
+    def lacks(self, path: str) -> bool:
+        return path_key(path).removesuffix(".#text") not in self._present
+
+    def has_lost(self, path: str) -> bool:
+        return self.lacks(path) and path_key(path) in self._seen_before
+
+    def workable(self, entries: Sequence[Entry]) -> list[Entry]:
+        """A template whose column has gone would write what is left over a whole value."""
+        return [entry for entry in entries if entry.kind == "column" or not any(map(self.has_lost, entry.paths))]
+
+    def _essential(self, entries: Sequence[Entry]) -> Iterable[tuple[str, str]]:
+        """Each path that the run cannot do without, and what for."""
+        target, keys = self.source.target, self.source.target.keys(self.config)
+        # Liquid may well ask for a name that no JSON or XML record happens to have.
+        is_gone = self.lacks if self.is_header else self.has_lost
+        yield from ((path, "the key") for path in self.config["key"] if self.lacks(path))
+        yield from ((path, "the filter") for path in filter_paths(self.config["filter"]) if is_gone(path))
+        gone = [
+            (entry, path)
+            for entry in entries
+            for path in entry.paths
+            if (is_gone if entry.kind == "template" else self.lacks)(path)
+        ]
+        left = {entry.field.name for entry in entries} - {entry.field.name for entry, _ in gone}
+        for entry, path in gone:
+            if entry.field.combine:
+                yield path, "consent"
+            elif (entry.field.name in keys and target.lacking(left, self.config)) or (
+                entry.field.name not in keys and entry.field.rejects
+            ):
+                yield path, f"the {(entry.field.label or entry.field.name).lower()}"
+
+    def check(self, entries: Sequence[Entry]) -> list[str]:
+        """Fails without an essential path, and returns a warning about the other ones that are not there."""
+        for path, purpose in self._essential(entries):
+            raise RunError(
+                f"The input has no column “{path}”, which the source reads for {purpose}. "
+                f"It has {quoted(self.paths)}. Check the input, or change the mapping."
+            )
+        read = [*(path for entry in entries for path in entry.paths), *filter_paths(self.config["filter"])]
+        lacking = list(filter(self.lacks, read))
+        return (
+            [f"The input lacks {quoted(lacking)}, which the mapping reads. Nothing is cleared for that."]
+            if lacking
+            else []
+        )
+
+    def check_new(self, mapped: list[str]) -> list[str]:
+        added = new_paths(self.source, list(self.paths), mapped) if self.source.target.new_field_label else []
+        return (
+            [f"New in the input, and not imported until you add it to the mapping: {quoted(added)}."] if added else []
+        )
+
+
+def new_paths(source: Source, paths: list[str], mapped: list[str]) -> list[str]:
+    """The paths that have appeared since the mapping was saved. An object that only groups others is no news."""
+    if not source.mapping or not source.seen_paths:
+        return []
+    known = {*map(path_key, [*source.seen_paths, *mapped]), *(path_key(path).rpartition(".")[0] for path in paths)}
+    inside_mapped = tuple(f"{path_key(path)}." for path in mapped)
+    return [path for path in paths if path_key(path) not in known and not path_key(path).startswith(inside_mapped)]

@@ -1,0 +1,157 @@
+"""Finding recipients by the customer's own id."""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import chain
+
+from datasources.staging.scratch import Scratch
+from datasources.staging.staged import Staged
+from datasources.targets import Rejection
+from recipients.importing.derived import OPT_OUT
+
+# The staged column. `client_id` itself is one of the row's fields.
+CLIENT = "_client"
+_REASONS = {
+    1: "is the address of another recipient than the one with this client ID",
+    2: "has a client ID that several recipients share, and is the address of none of them",
+    3: "stands in the input under more than one client ID",
+    4: "is an address that another record of the input takes away from its recipient",
+}
+
+
+def find_holders(scratch: Scratch, wanted: str) -> None:
+    """Fills `holders` for the ids that the query selects. `recipient_id` is null if several recipients have one.
+
+    One pass over the workspace costs less than an index that every load would have to keep.
+    """
+    client_id = scratch.dialect.member_text("fields", "client_id")
+    scratch.fill(
+        "holders",
+        f"""SELECT {client_id}, CASE WHEN count(*) = 1 THEN min(id) END FROM recipients_recipient
+            WHERE workspace_id = %(workspace)s AND {client_id} IN ({wanted}) GROUP BY 1""",
+        client_id="text",
+        recipient_id="integer",
+    )
+    scratch.index("holders", "client_id")
+
+
+def adopt_waiting_events(scratch: Scratch) -> None:
+    waiting = "FROM recipients_event WHERE recipient_id IS NULL AND workspace_id + 0 = %(workspace)s"
+    if scratch.number(f"SELECT count(*) {waiting}"):
+        find_holders(scratch, f"SELECT client_id {waiting}")
+        scratch.execute(
+            """UPDATE recipients_event AS e SET recipient_id = h.recipient_id FROM holders h
+               WHERE e.recipient_id IS NULL AND e.workspace_id + 0 = %(workspace)s
+                 AND h.client_id = e.client_id AND h.recipient_id IS NOT NULL"""
+        )
+
+
+class ClientMatch:
+    """`match = "client_id"`: gives each staged row its `recipient_id` and its address, or rejects it."""
+
+    def __init__(self, staged: Staged) -> None:
+        self.staged, self.scratch = staged, staged.scratch
+
+    def resolve(self, duplicates: str) -> Counter[str]:
+        scratch, staged = self.scratch, self.staged
+        find_holders(scratch, f"SELECT {CLIENT} FROM staged")
+        client_id = scratch.dialect.member_text("r.fields", "client_id")
+        scratch.fill(
+            "matches",
+            f"""SELECT s.seq, s.live, s.email, s.{CLIENT}, r.id,
+                       CASE WHEN {client_id} = s.{CLIENT} THEN r.id ELSE h.recipient_id END,
+                       CASE WHEN h.client_id IS NULL THEN 0 ELSE 1 END
+                FROM staged s LEFT JOIN holders h ON h.client_id = s.{CLIENT}
+                LEFT JOIN recipients_recipient r ON r.workspace_id = %(workspace)s AND r.email = s.email""",
+            seq="id",
+            live="integer",
+            email="text",
+            client_id="text",
+            by_email="integer",
+            by_id="integer",
+            id_is_known="integer",
+        )
+        self._find_conflicts()
+        counts = Counter(rejected=staged.retire("seq IN (SELECT seq FROM conflicts)"))
+        scratch.execute(
+            """UPDATE staged AS s SET recipient_id = r.id, email = coalesce(s.email, r.email)
+               FROM matches m CROSS JOIN recipients_recipient r
+               WHERE m.seq = s.seq AND r.id = coalesce(m.by_id, m.by_email)"""
+        )
+        counts["skipped"] = staged.retire("email IS NULL")
+        counts["duplicates"] = staged.collapse("email", duplicates)
+        self._opt_out_stored_addresses()
+        return counts
+
+    def _find_conflicts(self) -> None:
+        scratch = self.scratch
+        scratch.fill(
+            "shared_addresses",
+            """SELECT email FROM matches WHERE live = 1 AND email IS NOT NULL AND client_id IS NOT NULL
+               GROUP BY email HAVING count(*) > 1""",
+            email="text",
+        )
+        scratch.fill(
+            "leaving",
+            """SELECT DISTINCT by_id FROM matches
+               WHERE live = 1 AND by_id IS NOT NULL AND email IS NOT NULL AND by_email IS NULL""",
+            recipient_id="id",
+        )
+        scratch.index("shared_addresses", "email")
+        scratch.fill(
+            "conflicts",
+            """SELECT * FROM (
+                   SELECT m.seq, coalesce(m.email, ''), CASE
+                       WHEN m.by_id <> m.by_email THEN 1
+                       WHEN m.by_id IS NULL AND m.id_is_known = 1 THEN 2
+                       WHEN m.by_id = m.by_email THEN NULL
+                       WHEN a.email IS NOT NULL THEN 3
+                       WHEN l.recipient_id IS NOT NULL THEN 4 END AS reason
+                   FROM matches m LEFT JOIN shared_addresses a ON a.email = m.email
+                   LEFT JOIN leaving l ON l.recipient_id = m.by_email WHERE m.live = 1
+               ) judged WHERE reason IS NOT NULL""",
+            seq="id",
+            email="text",
+            reason="integer",
+        )
+
+    def _opt_out_stored_addresses(self) -> None:
+        """A record that opts out does so for the address that its recipient has now, too."""
+        self.scratch.execute(
+            f"""INSERT INTO staged (seq, live, inspect, invalid, data, marks, email, {OPT_OUT})
+                SELECT -s.seq, 0, 0, 0, s.data, s.marks, r.email, 1 FROM staged s CROSS JOIN recipients_recipient r
+                WHERE s.{OPT_OUT} = 1 AND r.id = s.recipient_id AND r.email <> s.email"""
+        )
+
+    def rejections(self) -> Iterator[Rejection]:
+        for seq, email, reason in chain.from_iterable(self.scratch.pages("SELECT * FROM conflicts ORDER BY seq")):
+            yield Rejection(
+                seq,
+                "email" if email else "client_id",
+                email,
+                _REASONS[reason] if email else "belongs to several recipients",
+            )
+
+    def find_moves(self) -> int:
+        """Fills `moves` with the recipients whose address changes."""
+        return self.scratch.fill(
+            "moves",
+            """SELECT r.id, r.email, s.email FROM staged s CROSS JOIN recipients_recipient r
+               WHERE s.live = 1 AND r.id = s.recipient_id AND r.email <> s.email""",
+            recipient_id="id",
+            earlier="text",
+            email="text",
+        )
+
+    def move(self) -> None:
+        """After the run's opt-outs are recorded, since an opt-out covers both addresses."""
+        self.scratch.execute(
+            """UPDATE recipients_recipient AS r SET email = m.email, updated_at = %(now)s
+               FROM moves m WHERE r.id = m.recipient_id"""
+        )
+        self.scratch.execute(
+            """INSERT INTO recipients_optout (workspace_id, email, origin, origin_name, run_id, time)
+               SELECT o.workspace_id, m.email, o.origin, o.origin_name, o.run_id, o.time
+               FROM moves m CROSS JOIN recipients_optout o WHERE o.workspace_id = %(workspace)s AND o.email = m.earlier
+               ON CONFLICT (workspace_id, email, origin) DO NOTHING"""
+        )

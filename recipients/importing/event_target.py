@@ -1,0 +1,106 @@
+"""The target `events`."""
+
+from dataclasses import replace
+
+from django.urls import reverse
+
+from datasources import write_settings
+from datasources.mapping.fields import Fields, FieldSpec, bare, check_field_name, looks_secret, snake_case, unused_name
+from datasources.mapping.options import SavedMapping
+from datasources.mapping.structure import Structure
+from datasources.setting import Config
+from datasources.targets import Import, Link, Writer
+from datasources.values.constraints import Constraints
+from recipients.fields import save_field, stored_fields
+from recipients.importing import suggestion
+from recipients.importing.address_target import AddressTarget, new_recipient_field
+from recipients.importing.event_writer import PROFILE, EventWriter
+from recipients.importing.synonyms import EVENT_SYNONYMS, SYNONYMS
+from recipients.standard_fields import EMAIL, RESERVED_NAMES
+from workspaces.models import Workspace
+
+_REQUIRED = Constraints(required=True)
+_FIELDS = (
+    EMAIL,
+    FieldSpec("client_id", "text", "Client ID"),
+    FieldSpec("name", "text", "Event name", constraints=_REQUIRED),
+    FieldSpec("time", "datetime", "Event time", constraints=_REQUIRED),
+    FieldSpec("id", "text", "Event ID"),
+)
+
+
+def _of_profile(field: FieldSpec) -> FieldSpec:
+    return replace(field, name=PROFILE + field.name, label=f"Recipient: {field.label}", group="The recipient's profile")
+
+
+class EventTarget(AddressTarget):
+    label = "Events"
+    help = "Things that people did, such as purchases. Many for each person."
+    key_label = "email address or client ID"
+    new_field_label = "Property of the event…"
+    has_untyped_fields = True
+    settings = (
+        write_settings.DATASET,
+        write_settings.MODE,
+        write_settings.DUPLICATES,
+        write_settings.EMPTY,
+        write_settings.KEY,
+    )
+
+    def keys(self, config: Config) -> tuple[str, ...]:
+        return (EMAIL.name, "client_id")
+
+    def lacking(self, names: set[str], config: Config) -> tuple[str, str] | None:
+        needed = [("name", "event's name (or give it a fixed value)"), ("time", "event's time")]
+        return super().lacking(names, config) or next((one for one in needed if one[0] not in names), None)
+
+    def fields(self, workspace: Workspace) -> Fields:
+        return {field.name: field for field in (*_FIELDS, *map(_of_profile, stored_fields(workspace).values()))}
+
+    def new_field(self, name: str, asked_type: str, own_type: str) -> FieldSpec:
+        if not name.startswith(PROFILE):
+            # Properties need no definition, and each keeps the type that it comes with.
+            return FieldSpec(check_field_name(name), asked_type or "any", name)
+        if name.removeprefix(PROFILE).casefold() in RESERVED_NAMES:
+            raise ValueError("an event can write only a recipient's fields.")
+        return _of_profile(new_recipient_field(name.removeprefix(PROFILE), asked_type, own_type))
+
+    def takes_constraints(self, spec: FieldSpec) -> bool:
+        return spec.name.startswith(PROFILE)
+
+    def save_constraints(self, workspace: Workspace, spec: FieldSpec, constraints: Constraints, actor: str) -> None:
+        save_field(workspace, spec.name.removeprefix(PROFILE), spec.type, constraints, actor)
+
+    def is_key_name(self, path: str) -> bool:
+        return super().is_key_name(path) or ("." not in path and _field_for(path) == "client_id")
+
+    def can_suggest_from(self, sample: Structure) -> bool:
+        return True
+
+    def suggest(self, structure: Structure, fields: Fields, config: Config) -> SavedMapping:
+        address = suggestion.email_column(structure)
+        mapping: SavedMapping = {EMAIL.name: address.path} if address else {}
+        others = [
+            one for one in structure.paths if one is not address and not one.is_nested and not looks_secret(one.path)
+        ]
+        for summary in others:
+            if (name := _field_for(summary.path)) and name not in mapping:
+                mapping[name] = summary.path
+        dates = [summary.path for summary in others if summary.type in ("date", "datetime")]
+        if len(dates) == 1:
+            mapping.setdefault("time", dates[0])
+        for summary in others:
+            if summary.path not in mapping.values():
+                mapping[unused_name(snake_case(summary.path), {*fields, *mapping})] = summary.path
+        return mapping | ({} if "name" in mapping else {"name": {"value": config["name"]}})
+
+    def writer(self, run: Import) -> Writer:
+        return EventWriter(run)
+
+    def destination(self, workspace: Workspace, config: Config) -> Link:
+        return Link("Events", reverse("events"))
+
+
+def _field_for(path: str) -> str | None:
+    name = bare(path)
+    return "client_id" if name == "clientid" or SYNONYMS.get(name) == "client_id" else EVENT_SYNONYMS.get(name)

@@ -1,0 +1,246 @@
+"""Merges staged events into the stored ones, and what they say about people into recipients."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from hashlib import blake2b
+from typing import Any
+
+from datasources.mapping.rows import RECORD_KEY, Rows
+from datasources.staging.changes import find_changes, may_differ
+from datasources.staging.layout import VALUE, Layout
+from datasources.staging.rules import canonical, rules_for
+from datasources.staging.staged import Staged
+from datasources.targets import Diff, Import, Writer
+from datasources.values.base import MISSING, Blank
+from recipients.importing.client_ids import find_holders
+from recipients.importing.profiles import Profiles
+
+PROFILE = "recipient."
+_OWN_FIELDS = ("email", "client_id", "name", "time", "id")
+# Tells waiting events apart, as the recipient does the others.
+_WHO = "coalesce('r' || {0}.recipient_id, 'c' || {0}.client_id)"
+
+
+class EventWriter(Writer):
+    """Events are staged in `incoming`, and under the same `seq` what each says about its recipient in `staged`."""
+
+    def __init__(self, run: Import) -> None:
+        self.scratch, self.config, self.result = run.scratch, run.config, Diff()
+        about_people = [entry for entry in run.entries if entry.field.name.startswith(PROFILE)]
+        properties = [
+            entry for entry in run.entries if entry not in about_people and entry.field.name not in _OWN_FIELDS
+        ]
+        layout = Layout([], [entry.slot for entry in properties])
+        carried = dict.fromkeys(("email", "client_id", "name", "time", "event_id", "digest"), "text")
+        self.events = Staged(
+            run.scratch, layout, rules_for(properties, layout, run.config["empty"]), carried, table="incoming"
+        )
+        self._compared = sorted(entry.slot for entry in properties if not entry.is_passive)
+        self._has_ids = bool(run.config["key"]) or any(entry.field.name == "id" for entry in run.entries)
+        profile = [
+            replace(entry, field=replace(entry.field, name=entry.field.name.removeprefix(PROFILE)))
+            for entry in about_people
+        ]
+        # One event without a value says nothing about the person.
+        self.profiles = Profiles(run, profile, "keep", {"recipient_id": "integer"})
+        self._enriches = bool(profile)
+
+    def stage(self, batches: Iterable[Rows]) -> None:
+        if self._enriches:
+            for rows in self._identified(batches):
+                self.events.load([rows])
+                about_people = {
+                    slot.removeprefix(PROFILE): column
+                    for slot, column in rows.columns.items()
+                    if slot.startswith(PROFILE)
+                }
+                self.profiles.staged.load([replace(rows, columns=about_people | {"email": rows.column("email")})])
+        else:
+            self.events.load(self._identified(batches))
+        self.events.analyze()
+        if self._has_ids:
+            self.result.counts["duplicates"] = self.events.collapse("event_id", self.config["duplicates"])
+
+    def _identified(self, batches: Iterable[Rows]) -> Iterator[Rows]:
+        for rows in batches:
+            ids = rows.column(RECORD_KEY if self.config["key"] else "id")
+            rows.columns["event_id"] = [one if type(one) is Blank else f"#{one}" for one in ids]
+            contents = zip(ids, *map(rows.column, ("name", "time", *self._compared)), strict=True)
+            rows.columns["digest"] = [
+                self._digest(*content) if type(one) is Blank else MISSING for one, *content in contents
+            ]
+            yield rows
+
+    def _digest(self, name: Any, time: Any, *values: Any) -> str:
+        properties = [pair for pair in zip(self._compared, values, strict=True) if type(pair[1]) is not Blank]
+        return blake2b(canonical((name, time, properties)), digest_size=12).hexdigest()
+
+    def diff(self) -> Diff:
+        scratch, counts = self.scratch, self.result.counts
+        self._find_people()
+        self._find_stored()
+        if self.config["mode"] != "upsert":
+            is_stored = "EXISTS (SELECT 1 FROM stored k WHERE k.seq = incoming.seq)"
+            counts["skipped"] = self.events.retire(is_stored if self.config["mode"] == "create" else f"NOT {is_stored}")
+        known = scratch.number("SELECT count(*) FROM stored k CROSS JOIN incoming s WHERE s.seq = k.seq AND s.live = 1")
+        updated = self._find_updates()
+        updated += min(known - updated, self._find_profile_changes())
+        counts.update(created=self.events.live - known, updated=updated, unchanged=known - updated)
+        counts.update(invalid_values=self.events.invalid_values(), removed=self._find_dropped())
+        return self.result
+
+    def _find_people(self) -> None:
+        """Fills `people`. An event belongs to the recipient with its address, else to the one with its client ID."""
+        find_holders(self.scratch, "SELECT client_id FROM incoming")
+        self.scratch.fill(
+            "people",
+            """SELECT s.seq, coalesce(r.id, h.recipient_id), CASE WHEN s.email IS NULL THEN s.client_id END
+               FROM incoming s LEFT JOIN holders h ON h.client_id = s.client_id
+               LEFT JOIN recipients_recipient r ON r.workspace_id = %(workspace)s AND r.email = s.email""",
+            seq="id",
+            recipient_id="integer",
+            client_id="text",
+        )
+
+    def _find_stored(self) -> None:
+        """Fills `stored` with the staged events, live or not, that are there already."""
+        scratch = self.scratch
+        # Two systems can both have an event 1, so an id counts across sources only under the same name.
+        scratch.fill(
+            "stored",
+            """SELECT s.seq, coalesce(min(CASE WHEN e.source_id = %(source)s THEN e.id END), min(e.id))
+               FROM incoming s CROSS JOIN recipients_event e
+               WHERE e.workspace_id = %(workspace)s AND e.key = s.event_id
+                 AND (e.source_id = %(source)s OR e.name = s.name)
+               GROUP BY s.seq""",
+            seq="id",
+            event_id="integer",
+        )
+        # Without an id, the second equal record is the second equal event.
+        if scratch.fill(
+            "equal_events",
+            f"""SELECT e.id, e.key || {_WHO.format("e")} || '/'
+                       || row_number() OVER (PARTITION BY e.key, {_WHO.format("e")} ORDER BY e.id)
+                FROM recipients_event e
+                WHERE e.workspace_id = %(workspace)s AND e.key IN (SELECT digest FROM incoming)""",
+            event_id="integer",
+            occurrence="text",
+        ):
+            scratch.index("equal_events", "occurrence")
+            scratch.execute(
+                f"""INSERT INTO stored SELECT n.seq, q.event_id FROM (
+                        SELECT s.seq, s.digest || {_WHO.format("p")} || '/'
+                               || row_number() OVER (
+                                   PARTITION BY s.digest, {_WHO.format("p")} ORDER BY s.live DESC, s.seq
+                               ) AS occurrence
+                        FROM incoming s CROSS JOIN people p WHERE p.seq = s.seq AND s.digest IS NOT NULL
+                    ) n CROSS JOIN equal_events q WHERE q.occurrence = n.occurrence"""
+            )
+            scratch.analyze("stored")
+
+    def _find_updates(self) -> int:
+        """Fills `event_changes` with new properties, and `updates` with every event that changes in any way."""
+        scratch = self.scratch
+        pairs = """FROM stored k CROSS JOIN incoming s CROSS JOIN people p CROSS JOIN recipients_event e
+                   WHERE s.seq = k.seq AND p.seq = k.seq AND e.id = k.event_id
+                     AND s.live = 1 AND s.event_id IS NOT NULL"""
+        moved = f"""(e.name <> s.name OR e.time <> {scratch.dialect.timestamp("s.time")}
+                     OR {_WHO.format("e")} <> coalesce({_WHO.format("p")}, 'new'))"""
+        scratch.values["all_owned"] = VALUE * len(self.events.layout.slots)
+        self.result.changed_fields = find_changes(
+            self.events,
+            "event_changes",
+            f"""SELECT e.id, e.properties, CASE WHEN e.source_id = %(source)s THEN %(all_owned)s END,
+                       s.data, s.marks, {moved}
+                {pairs} AND e.properties <> s.data
+                  AND (s.marks <> %(all_owned)s OR {may_differ(self.events, "e.properties", None)} = 1)""",
+        )
+        return scratch.fill(
+            "updates",
+            f"""SELECT k.seq, e.id {pairs}
+                AND ({moved} OR e.id IN (SELECT row_id FROM event_changes WHERE was IS NOT NULL))""",
+            seq="id",
+            event_id="integer",
+        )
+
+    def _find_profile_changes(self) -> int:
+        """Returns how many recipients change although none of their events does."""
+        scratch, staged = self.scratch, self.profiles.staged
+        if self._enriches:
+            staged.retire("NOT EXISTS (SELECT 1 FROM incoming s WHERE s.seq = staged.seq AND s.live = 1)")
+            scratch.execute(
+                """UPDATE staged AS s SET email = r.email FROM people p CROSS JOIN recipients_recipient r
+                   WHERE p.seq = s.seq AND r.id = p.recipient_id AND coalesce(s.email, '') <> r.email"""
+            )
+            scratch.execute("DELETE FROM staged WHERE live = 0 OR email IS NULL")
+            staged.analyze()
+            staged.collapse("email", "by_rules")
+        self.profiles.find_known("s.live = 1 AND r.email = s.email")
+        scratch.fill(
+            "active_people",
+            """SELECT DISTINCT p.recipient_id FROM incoming s CROSS JOIN people p
+               LEFT JOIN stored k ON k.seq = s.seq LEFT JOIN updates u ON u.seq = s.seq
+               WHERE s.live = 1 AND p.seq = s.seq AND p.recipient_id IS NOT NULL
+                 AND (k.seq IS NULL OR u.seq IS NOT NULL)""",
+            recipient_id="id",
+        )
+        is_active = "EXISTS (SELECT 1 FROM active_people a WHERE a.recipient_id = {})"
+        self.profiles.find_changes("k.recipient_id IN (SELECT recipient_id FROM active_people)")
+        self.result.changed_fields.update(
+            {PROFILE + name: count for name, count in self.profiles.changed_fields.items()}
+        )
+        return scratch.number(
+            f"SELECT count(*) FROM changes c WHERE c.was IS NOT NULL AND NOT {is_active.format('c.row_id')}"
+        )
+
+    def _find_dropped(self) -> int:
+        if self.config["dataset"] != "full":
+            return 0
+        self.scratch.index("stored", "event_id")
+        return self.scratch.fill(
+            "dropped",
+            """SELECT e.id FROM recipients_event e WHERE e.workspace_id = %(workspace)s AND e.source_id = %(source)s
+               AND NOT EXISTS (SELECT 1 FROM stored k WHERE k.event_id = e.id)""",
+            event_id="id",
+        )
+
+    def apply(self) -> None:
+        scratch = self.scratch
+        self.profiles.apply()
+        self._create_people()
+        time = scratch.dialect.timestamp("s.time")
+        if self.config["dataset"] == "full":
+            scratch.execute("DELETE FROM recipients_event WHERE id IN (SELECT event_id FROM dropped)")
+        scratch.execute(
+            f"""UPDATE recipients_event AS e SET name = s.name, time = {time}, recipient_id = p.recipient_id,
+                       client_id = p.client_id, properties = coalesce(c.fields, e.properties)
+                FROM updates u CROSS JOIN incoming s CROSS JOIN people p
+                LEFT JOIN event_changes c ON c.row_id = u.event_id
+                WHERE s.seq = u.seq AND p.seq = u.seq AND e.id = u.event_id"""
+        )
+        scratch.execute(
+            f"""INSERT INTO recipients_event
+                    (workspace_id, recipient_id, client_id, key, name, time, properties, source_id, created_by_run)
+                SELECT %(workspace)s, p.recipient_id, p.client_id, coalesce(s.event_id, s.digest), s.name, {time},
+                       s.data, %(source)s, %(run)s
+                FROM incoming s CROSS JOIN people p
+                WHERE s.live = 1 AND p.seq = s.seq AND NOT EXISTS (SELECT 1 FROM stored k WHERE k.seq = s.seq)
+                ORDER BY s.seq"""
+        )
+
+    def _create_people(self) -> None:
+        """An unknown address becomes a recipient who is on no list."""
+        strangers = """FROM incoming s CROSS JOIN people p
+                       WHERE s.live = 1 AND p.seq = s.seq AND p.recipient_id IS NULL AND s.email IS NOT NULL"""
+        self.scratch.execute(
+            f"""INSERT INTO recipients_recipient
+                    (workspace_id, email, fields, search, created_at, updated_at, created_by_run)
+                SELECT %(workspace)s, email, '{{}}', '', %(now)s, %(now)s, %(run)s
+                FROM (SELECT DISTINCT s.email {strangers}) strangers WHERE true
+                ON CONFLICT (workspace_id, email) DO NOTHING"""
+        )
+        self.scratch.execute(
+            """UPDATE people AS p SET recipient_id = r.id FROM incoming s CROSS JOIN recipients_recipient r
+               WHERE p.recipient_id IS NULL AND s.seq = p.seq
+                 AND r.workspace_id = %(workspace)s AND r.email = s.email"""
+        )

@@ -1,0 +1,27 @@
+"""The page of all events."""
+
+from django.db.models import F, Q
+from django.http import HttpResponse, HttpResponseBase
+from django.shortcuts import render
+
+from recipients.exports import export_events
+from workspaces.downloads import csv_download
+from workspaces.models import Role
+from workspaces.paging import page_of, search_text, sorted_by_request
+from workspaces.scoping import Request, workspace_view
+
+
+@workspace_view()
+def events_page(request: Request) -> HttpResponse:
+    events = request.workspace.events.prefetch_related("recipient")
+    if text := search_text(request):
+        people = request.workspace.recipients.filter(email__contains=text.lower())
+        events = events.filter(Q(name__icontains=text) | Q(recipient__in=people) | Q(client_id=text))
+    columns = {"id": F("pk"), "time": F("time"), "name": F("name")}
+    page = page_of(request, sorted_by_request(request, events, columns, initially="-time"))
+    return render(request, "recipients/events.html", {"page": page})
+
+
+@workspace_view(get=Role.EDITOR)
+def events_export(request: Request) -> HttpResponseBase:
+    return csv_download("events", export_events(request.workspace, as_csv=True))

@@ -1,0 +1,111 @@
+import json
+import uuid
+from collections import Counter
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from recipients import lists
+from recipients.exports import export_events
+from tests.support.forms import text_of
+from tests.support.shop import ANN, BO, Shop, counts, problems
+
+PURCHASES = {
+    "email": "email",
+    "name": {"value": "purchase"},
+    "time": "day",
+    "total": {"column": "total", "type": "number"},
+}
+
+
+def run(shop, content, name="Orders", **settings):
+    return shop.run(content, name, target="events", **settings)
+
+
+def events(shop):
+    lines = map(json.loads, export_events(shop.workspace, as_csv=False))
+    return [(line["email"], line["name"], line["time"][:13], line["properties"]) for line in lines]
+
+
+def test_a_suggested_mapping_is_enough_and_a_stranger_joins_no_list(shop):
+    content = [
+        {"Email": ANN, "Event": "call", "Timestamp": "2024-07-01 15:30", "Minutes": 4},
+        {"Email": BO, "Event": "call"},
+    ]
+    result = run(shop, content, timezone="Europe/Prague")
+    assert problems(result) == ["2: Timestamp is required, but has no value."]
+    assert events(shop) == [(ANN, "call", "2024-07-01T13", {"minutes": 4})]
+    assert (shop.workspace.recipients.count(), shop.workspace.lists.count(), shop.workspace.fields.count()) == (1, 0, 0)
+
+
+def test_an_event_with_a_known_id_is_updated(shop):
+    header = "no,email,day,total\n"
+    run(
+        shop,
+        f"{header}1,{ANN},2024-01-01,5\n2,{ANN},2024-01-02,6\n3,{ANN},2024-01-03,7\n",
+        mapping=PURCHASES | {"id": "no"},
+    )
+    result = run(
+        shop, f"{header}1,{ANN},2024-01-01,9\n1,{ANN},2024-01-01,5.0\n2,{BO},2024-01-04,6\n3,{ANN},2024-01-03,\n"
+    )
+    assert counts(result) == {"unchanged": 1, "updated": 2, "duplicates": 1}
+    assert events(shop) == [
+        (ANN, "purchase", "2024-01-01T00", {"total": 5}),
+        (ANN, "purchase", "2024-01-03T00", {}),
+        (BO, "purchase", "2024-01-04T00", {"total": 6}),
+    ]
+    assert counts(run(shop, f"{header}3,{ANN},2024-01-03,\n4,{ANN},2024-01-05,1\n", mode="update", dataset="full")) == {
+        "unchanged": 1,
+        "skipped": 1,
+        "removed": 2,
+    }
+
+
+def test_another_sources_id_is_the_same_event_only_under_the_same_name(shop):
+    content = f"no,email,day,total\n1,{ANN},2024-01-01,5\n"
+    run(shop, content, mapping=PURCHASES, key="no")
+    assert counts(run(shop, content, "Archive", mapping=PURCHASES | {"id": "no"})) == {"unchanged": 1}
+    assert counts(run(shop, content, "Tickets", mapping=PURCHASES | {"id": "no", "name": {"value": "ticket"}})) == {
+        "created": 1
+    }
+
+
+def test_an_event_waits_for_its_client_id(shop):
+    by_id = {"client_id": "customer", "name": {"value": "call"}, "time": "day", "recipient.last_active": "day"}
+    content = "customer,day\n7,2024-01-01\n8,2024-01-02\n"
+    assert counts(run(shop, content, mapping=by_id)) == {"created": 2}
+    assert (events(shop), counts(run(shop, content))) == ([], {"unchanged": 2})
+    shop.run(f"email,client_id\n{ANN},7\n")
+    lists.add_member(shop.list(), BO, {"client_id": "8"})
+    assert [event[0] for event in events(shop)] == [ANN, BO]
+    assert counts(run(shop, content)) == {"updated": 2}
+    assert shop.people()[ANN]["last_active"] == "2024-01-01"
+
+
+def test_all_of_a_persons_events_enrich_the_profile_by_the_write_rules(shop, viewer):
+    profile = {
+        "recipient.last_sale": {"column": "day", "write": "max"},
+        "recipient.first_sale": {"column": "day", "write": "fill"},
+        "recipient.bought": {"column": "item", "type": "list", "write": "append"},
+    }
+    content = f"email,day,total,item\n{ANN},2024-01-02,1,tea\n{ANN},2024-03-01,2,cup\n"
+    content += f"{ANN},2024-02-01,3,tea\nx,2025-01-01,1,pot\n"
+    assert counts(run(shop, content, mapping=PURCHASES | profile)) == {"created": 3, "rejected": 1}
+    ann = shop.recipient(ANN)
+    assert ann.fields == {"last_sale": "2024-03-01", "first_sale": "2024-01-02", "bought": ["tea", "cup"]}
+    assert "Timeline purchase 1 Mar 2024, 00:00 total 2 purchase 1 Feb" in text_of(viewer.get(ann.get_absolute_url()))
+    assert "3 events" in viewer.get("/events/?q=ann").text
+    lists.delete_recipient(ann)
+    assert not shop.workspace.events.exists()
+
+
+@settings(max_examples=25)
+@given(st.lists(st.lists(st.tuples(st.sampled_from([ANN, BO]), st.sampled_from([1, 2])), max_size=6), max_size=4))
+def test_without_ids_overlapping_files_add_only_what_is_new(shop, files):
+    shop, stored = Shop(uuid.uuid4().hex), Counter()
+    for records in files:
+        content = "email,day,total\n" + "".join(f"{email},2024-01-01,{total}\n" for email, total in records)
+        result = run(shop, content, mapping=PURCHASES | {"run": {"variable": "run_id"}})
+        assert counts(result).get("created", 0) == (Counter(records) - stored).total()
+        stored |= Counter(records)
+        assert Counter((event[0], event[3]["total"]) for event in events(shop)) == stored
