@@ -51,6 +51,13 @@ def _report(database: str, installation: Installation, floor_seconds: float, wor
         print(f"| {database} | {name} | {seconds:.1f} | {seconds / floor_seconds:.1f} | {megabytes:.0f} |", flush=True)
 
 
+def _report_feed(database: str, installation: Installation, feed: Path) -> None:
+    bare = _seconds(lambda: floor.parse_feed(feed))
+    seconds, megabytes = _measure(installation, "load", feed, "--table", "Products")
+    print(f"| {database} | Feed floor | {bare:.1f} | 1 | |")
+    print(f"| {database} | Product feed | {seconds:.1f} | {seconds / bare:.1f} | {megabytes:.0f} |", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks")
     parser.add_argument("--rows", type=int, default=1_000_000)
@@ -64,12 +71,15 @@ def main() -> None:
             "Again, 1% changed": ["load", changed, "--list", "Contacts"],
             "Events, with `last_sale`": ["sync", "Orders", "--file", inputs.events(folder / "events.csv", rows)],
         }
+        feed = inputs.product_feed(folder / "feed.xml", rows // 2)
         print("| Database | Work | Seconds | × floor | Peak MB |\n|---|---|---|---|---|")
         _report("SQLite", Installation(folder), _seconds(lambda: floor.load_sqlite(first, folder / "floor.db")), work)
+        _report_feed("SQLite", Installation(folder), feed)
         with closing(Postgres(durable=True)) as server:
             bare, own = server.new_database(), server.new_database()
             seconds = _seconds(lambda: floor.load_postgresql(first, bare))
             _report("PostgreSQL", Installation(folder, DATABASE_URL=own), seconds, work)
+            _report_feed("PostgreSQL", Installation(folder, DATABASE_URL=own), feed)
 
 
 main()

@@ -5,8 +5,10 @@ import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 import psycopg
+from lxml import etree
 
 
 def _sql(file: Path) -> tuple[int, str, str]:
@@ -33,3 +35,16 @@ def load_postgresql(file: Path, url: str) -> None:
         with connection.cursor().copy("COPY incoming FROM STDIN (FORMAT csv, HEADER)") as copy:
             shutil.copyfileobj(stream, copy)
         connection.execute(f"INSERT INTO bare TABLE incoming {on_conflict}")
+
+
+def parse_feed(file: Path) -> None:
+    """The floor for a feed: each item into a dictionary, and nothing else."""
+
+    def as_dict(element: Any) -> dict[str, Any]:
+        return {child.tag: as_dict(child) if len(child) else child.text for child in element}
+
+    for _, item in etree.iterparse(str(file), tag="SHOPITEM"):
+        as_dict(item)
+        item.clear()
+        while item.getprevious() is not None:
+            del item.getparent()[0]

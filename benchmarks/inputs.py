@@ -73,3 +73,33 @@ def events(path: Path, count: int) -> Path:
         }
 
     return _write(path, map(event, range(count)))
+
+
+def product_feed(path: Path, count: int) -> Path:
+    """A Heureka feed with repeated parameters, and an element that only its last items have."""
+    make = _Maker(22)
+    words, brands = make.names(5000), make.names(300)
+    with path.open("w", encoding="utf-8") as stream:
+        stream.write("<SHOP>\n")
+        for number in range(count):
+            elements = {
+                "ITEM_ID": f"P{number}",
+                "PRODUCTNAME": " ".join(make.choices(words, k=4)),
+                "DESCRIPTION": " ".join(make.choices(words, k=25)),
+                "URL": f"https://shop.example/p/{number}",
+                "IMGURL": f"https://shop.example/i/{number}.jpg",
+                "PRICE_VAT": f"{make.randrange(20_000)},{make.choice(['00', '50', '90'])}",
+                "MANUFACTURER": make.choice(brands),
+                "CATEGORYTEXT": " | ".join(make.choices(brands[:12], k=3)),
+                "EAN": f"{make.randrange(10**13):013}",
+                "DELIVERY_DATE": make.choice("0003"),
+                **({"GIFT": "Sample"} if number > count * 0.99 else {}),
+            }
+            parameters = "".join(
+                f"<PARAM><PARAM_NAME>{name}</PARAM_NAME><VAL>{make.choice(words)}</VAL></PARAM>"
+                for name in ("Size", "Colour")
+            )
+            plain = "".join(f"<{name}>{value}</{name}>" for name, value in elements.items())
+            stream.write(f"<SHOPITEM>{plain}{parameters}</SHOPITEM>\n")
+        stream.write("</SHOP>\n")
+    return path

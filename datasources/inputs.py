@@ -32,8 +32,17 @@ _GRACE = timedelta(hours=6)
 
 def installation_limits() -> Limits:
     return Limits(
-        settings.MAX_INPUT_MB, settings.MAX_XLSX_MB, settings.MAX_RECORD_MB, settings.MAX_COLUMNS, settings.MAX_NESTING
+        settings.MAX_INPUT_MB,
+        settings.MAX_XLSX_MB,
+        settings.MAX_RECORD_MB,
+        settings.MAX_COLUMNS,
+        settings.MAX_NESTING,
+        settings.MAX_FEED_MB,
     )
+
+
+def limits_for(source: Source) -> Limits:
+    return installation_limits().for_feeds() if source.target.reads_news_feeds else installation_limits()
 
 
 def store_upload(source: Source, file: "File[bytes]", is_whole: bool = True) -> Upload:
@@ -98,7 +107,7 @@ def _spooled(job: Job, tracker: Tracker) -> Iterator[Path]:
     tracker.enter("fetching")
     try:
         with spool_path(job).open("wb") as file:
-            spool = Spool(file, installation_limits(), tracker.advance)
+            spool = Spool(file, limits_for(job.source), tracker.advance)
             CONNECTORS[connector_name(config["url"])].fetch(config, spool)
         yield spool_path(job)
     finally:
@@ -115,7 +124,9 @@ def reading(job: Job, config: Config, tracker: Tracker) -> Iterator[Reader]:
         for table in option_tables(saved)
     ]
     mapped_keys = {path_key(table["column"]) for table in tables if "column" in table}
+    mapped_keys |= set(map(path_key, config["key"] if not target.keys(config) else ()))
     is_key = (lambda path: path_key(path) in mapped_keys) if mapped_keys else target.is_key_name
     with _spooled(job, tracker) as file:
         tracker.enter("analysing")
-        yield open_reader(Input(file, config, installation_limits(), is_key, tracker.advance))
+        data = Input(file, config, limits_for(job.source), is_key, tracker.advance)
+        yield target.adapt(open_reader(data, target.reads_news_feeds))

@@ -1,6 +1,6 @@
 """How much input a run takes, and what it says past each limit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from datasources.errors import RunError
 
@@ -14,10 +14,18 @@ class Limits:
     record_mb: float
     columns: int
     nesting: int
+    feed_mb: float
+    input_variable: str = "HEADWATER_MAX_INPUT_MB"
+
+    def for_feeds(self) -> "Limits":
+        """For input that is held in memory whole."""
+        if self.input_mb < self.feed_mb:
+            return self
+        return replace(self, input_mb=self.feed_mb, input_variable="HEADWATER_MAX_FEED_MB")
 
     def check_input(self, size: int) -> None:
         if size > self.input_mb * MB:
-            raise RunError(f"The input is larger than {self.input_mb:,g} MB, the limit in HEADWATER_MAX_INPUT_MB.")
+            raise RunError(f"The input is larger than {self.input_mb:,g} MB, the limit in {self.input_variable}.")
 
     def check_workbook(self, size: int) -> None:
         self.check_input(size)

@@ -72,7 +72,7 @@ class Source(Named):
     @property
     def reading_config(self) -> dict[str, Any]:
         """With the zone in which times without one are read."""
-        return self.config | {"timezone": self.zone}
+        return self.config | {"timezone": self.zone, "source_id": self.pk}
 
     def config_with_secrets(self) -> dict[str, Any]:
         return reveal(self.config, unseal(self.secrets))

@@ -2,10 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from datasources.formats.base import Batch, Reader
 from datasources.mapping.entries import Entry, MappingError, entries_of
 from datasources.mapping.facts import RunFacts
 from datasources.mapping.fields import Fields, FieldSpec
@@ -13,7 +14,7 @@ from datasources.mapping.mapper import check_fixed_values
 from datasources.mapping.members import by_field
 from datasources.mapping.options import SavedMapping
 from datasources.mapping.rows import RECORD_KEY, Rows
-from datasources.mapping.structure import Structure
+from datasources.mapping.structure import PathSummary, Structure
 from datasources.setting import Config, Setting
 from datasources.staging.scratch import Scratch
 from datasources.values.constraints import Constraints
@@ -28,8 +29,22 @@ class Import:
     source_id: int
     run_id: int
     config: Config
+    # It gets longer while rows are staged, if the plan grows.
     entries: Sequence[Entry]
     scratch: Scratch
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How one input is mapped."""
+
+    config: Config
+    mapping: SavedMapping
+    entries: list[Entry]
+    is_suggested: bool = False
+    warnings: Sequence[str] = ()
+    # Gives entries for the paths that a batch is the first to have.
+    grow: Callable[[Batch], list[Entry]] | None = None
 
 
 class Rejection(NamedTuple):
@@ -49,6 +64,7 @@ class Diff:
     changed_fields: Counter[str] = field(default_factory=Counter)
     # In the order of the input.
     rejections: Iterable[Rejection] = ()
+    warnings: list[str] = field(default_factory=list)
 
 
 class Writer(ABC):
@@ -82,6 +98,32 @@ class Target(ABC):
     # What the mapping screen offers for a name that the target lacks. Empty if it takes none.
     new_field_label = ""
     has_untyped_fields = False
+    takes_mapping = True
+    usual_dataset = "incremental"
+    # Whether a source with an address keeps the mapping that its first run worked out.
+    keeps_suggestion = True
+    # Whether a run can start from the first records alone, whatever the format.
+    plans_from_sample = False
+    reads_news_feeds = False
+    # Whether each record without a key is a problem. Customers without an address are too usual for that.
+    reports_missing_keys = False
+    # The settings that list columns, which the mapping screen shows as a box on each row.
+    row_flags: dict[str, str] = {}
+
+    def adapt(self, reader: Reader) -> Reader:
+        """A reader of the records as the target understands them."""
+        return reader
+
+    def type_of(self, summary: PathSummary) -> str:
+        return summary.type
+
+    def replan(self, plan: Plan, workspace: Workspace, sample: Callable[[], Structure]) -> Plan:
+        """The last word on the plan. Raises RunError."""
+        return plan
+
+    def flagged(self, plan: Plan) -> dict[str, list[str]]:
+        """For each of `row_flags`, the columns that it comes to in this plan."""
+        return {}
 
     @abstractmethod
     def keys(self, config: Config) -> tuple[str, ...]:
@@ -134,7 +176,7 @@ class Target(ABC):
     def lacking(self, names: set[str], config: Config) -> tuple[str, str] | None:
         """A field without which a mapping of these names cannot work, and what people call it."""
         keys = self.keys(config)
-        return (keys[0], self.key_label) if names.isdisjoint(keys) else None
+        return (keys[0], self.key_label) if keys and names.isdisjoint(keys) else None
 
     def entries(
         self, saved: SavedMapping, fields: Fields, config: Config, own_types: dict[str, str] | None = None

@@ -1,16 +1,20 @@
 """How records are written. Each target lists the ones that it honours."""
 
+from dataclasses import replace
+
 from datasources.mapping.options import EMPTY_RULES
 from datasources.setting import Setting
 
-DATASET = Setting(
-    "dataset",
-    "What the input no longer has",
-    kind="choice",
-    default="incremental",
-    choices={"incremental": "Stays (the input has only some records)", "full": "Is removed (the input has them all)"},
-    with_mapping=True,
-)
+_DATASETS = {"incremental": "Stays (the input has only some records)", "full": "Is removed (the input has them all)"}
+DATASET = Setting("dataset", "What the input no longer has", kind="choice", choices=_DATASETS, with_mapping=True)
+
+
+def dataset_of(usual: str) -> Setting:
+    """As a form shows it: unset stands for what is usual for the target."""
+    others = {name: label for name, label in _DATASETS.items() if name != usual}
+    return replace(DATASET, choices={"": _DATASETS[usual], **others})
+
+
 MODE = Setting(
     "mode",
     "Import",

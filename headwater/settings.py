@@ -19,6 +19,7 @@ OUTGOING_ADDRESSES = os.environ.get("HEADWATER_OUTGOING_ADDRESSES", "")
 FETCH_TIMEOUT = environment.positive_number("HEADWATER_FETCH_TIMEOUT", 60)
 FETCH_DEADLINE = environment.positive_number("HEADWATER_FETCH_DEADLINE", 1800)
 MAX_INPUT_MB = environment.positive_number("HEADWATER_MAX_INPUT_MB", 10_000)
+MAX_FEED_MB = environment.positive_number("HEADWATER_MAX_FEED_MB", 50)
 MAX_XLSX_MB = environment.positive_number("HEADWATER_MAX_XLSX_MB", 200)
 MAX_RECORD_MB = environment.positive_number("HEADWATER_MAX_RECORD_MB", 5)
 MAX_COLUMNS = int(environment.positive_number("HEADWATER_MAX_COLUMNS", 1000))
@@ -27,7 +28,9 @@ IMPORT_PROCESSES = max(1, int(environment.positive_number("HEADWATER_IMPORT_PROC
 
 INSTALLED_APPS = [
     "headwater",
+    "delivery",
     "recipients",
+    "products",
     "datasources",
     "workspaces",
     "django.contrib.admin",
@@ -116,6 +119,8 @@ CONTENT_SECURITY_POLICY = {
         "base-uri": [NONE],
         "form-action": [SELF],
         "frame-ancestors": [NONE],
+        # Pictures in users' data are the one thing that comes from other hosts.
+        "img-src": [SELF, "https:", "http:"],
         "object-src": [NONE],
     }
 }

@@ -9,7 +9,9 @@ urlpatterns = [
     path("healthz", views.healthz, name="healthz"),
     path("settings/", views.workspace_settings, name="settings"),
     path("admin/", admin.site.urls),
+    path("", include("delivery.urls")),
     path("", include("recipients.urls")),
+    path("", include("products.urls")),
     path("", include("datasources.urls")),
     path("", include("workspaces.urls")),
 ]

@@ -6,6 +6,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from datasources.models import Source
+from datasources.sources.saving import sources_writing
 from datasources.staging.rules import same
 from recipients.fields import stored_fields
 from recipients.importing.ownership import disown_by_hand
@@ -22,12 +23,7 @@ def list_named(workspace: Workspace, name: str) -> RecipientList | None:
 
 
 def sources_of(recipient_list: RecipientList) -> list[Source]:
-    return [
-        source
-        for source in recipient_list.workspace.sources.order_by("name_key")
-        if source.settings.get("target", "list") == "list"
-        and name_key(source.settings.get("into", source.name)) == recipient_list.name_key
-    ]
+    return sources_writing(recipient_list.workspace, "list", recipient_list.name)
 
 
 def create_list(workspace: Workspace, name: str) -> RecipientList:

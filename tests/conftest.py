@@ -8,6 +8,8 @@ from django.test import Client
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
+from products.models import Table
+from products.tables import delete_table
 from tests.support.installation import Installation
 from tests.support.services import Postgres, Redis
 from tests.support.shop import Shop
@@ -48,6 +50,8 @@ def django_db_modify_db_settings(request):
 @pytest.fixture
 def shop(transactional_db):
     yield Shop()
+    for table in Table.objects.all():
+        delete_table(table, "test")
     for name in ("jobs", "queue", "spool", "uploads"):
         shutil.rmtree(settings.DATA_DIR / name)
         (settings.DATA_DIR / name).mkdir()

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from datasources.formats import csv, json, xlsx, xml
+from datasources.formats import csv, json, rss, xlsx, xml
 from datasources.formats.base import Input, Reader
 from datasources.formats.detection import detect_format
 from datasources.setting import Setting
@@ -19,12 +19,16 @@ FORMATS = {
     "csv": Format("CSV", csv.CsvReader, csv.SETTINGS),
     "json": Format("JSON", json.JsonReader, json.SETTINGS),
     "xml": Format("XML", xml.XmlReader, xml.SETTINGS),
+    "rss": Format("RSS or Atom", rss.RssReader, ()),
     "xlsx": Format("Excel (xlsx)", xlsx.XlsxReader, xlsx.SETTINGS),
 }
 
 
-def open_reader(data: Input) -> Reader:
+def open_reader(data: Input, reads_news_feeds: bool = False) -> Reader:
     data.limits.check_input(data.size)
     # Detection also refuses what no format should be given, such as a login page.
     detected = detect_format(data)
+    if detected == "rss" and not reads_news_feeds:
+        # Product feeds come in the same envelope, and are too large for the feed reader.
+        detected = "xml"
     return FORMATS[data.config["format"] or detected].reader(data)

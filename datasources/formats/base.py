@@ -18,6 +18,10 @@ def path_key(path: str) -> str:
     return clean(path).casefold()
 
 
+def ignore_progress(share: float) -> None:
+    pass
+
+
 @dataclass
 class Input:
     file: Path
@@ -26,7 +30,7 @@ class Input:
     # Whether a path is the target's key. It helps to find the header, the sheet or the records.
     is_key: Callable[[str], bool]
     # Called with the share read so far. It raises to stop the reading.
-    on_progress: Callable[[float], None] = lambda _: None
+    on_progress: Callable[[float], None] = ignore_progress
 
     @property
     def size(self) -> int:
@@ -67,6 +71,15 @@ class Batch(ABC):
     def paths(self) -> list[str]:
         """Every path in these records, a parent before its children."""
 
+    def own_paths(self) -> list[str]:
+        """Paths that can be read, although `paths` presents their values under other names."""
+        return []
+
+    @property
+    def names(self) -> list[str]:
+        """The paths at the top level."""
+        return self.paths()
+
     @abstractmethod
     def record(self, index: int) -> dict[str, Any]: ...
 
@@ -80,6 +93,7 @@ class Reader(ABC):
     unit = "Record"
     # Whether the first records show every path and the type of its values.
     uniform = False
+    feed = ""
 
     def __init__(self, data: Input) -> None:
         self.input = data

@@ -14,6 +14,7 @@ _NOT_DATA = {
 }
 _PROLOGUE = re.compile(r"(?:\s*(?:<\?.*?\?>|<!--.*?-->))*+\s*", re.DOTALL)
 _HTML = re.compile(r"<(?:!doctype\s+html|(?:html|head|body|meta|script|title|form|div|center|h1|p|br|pre)[\s>/])", re.I)
+_NEWS_FEED = re.compile(r"(?:<!DOCTYPE[^>]*>\s*)?<(?:rss[\s>]|rdf:RDF\s|(?:\w+:)?feed\s[^>]*/atom)", re.I)
 _XML = re.compile(r"<(?:[?!]|[^\W\d][\w:.-]*(?:[\s/>]|$))")
 _JSON = re.compile(r'[{\[][ \t]*[\r\n]|\{\s*(?:["}]|$)|\[\s*(?:[\[\]{"]|null|-?\d[\d.]*\s*,|$)')
 
@@ -37,4 +38,6 @@ def detect_format(data: Input) -> str:
             "Line 1: the input is a web page, not data. It is probably a login or error page: "
             "check the address, the user name and the password."
         )
+    if _NEWS_FEED.match(text, prologue.end() if prologue else 0):
+        return "rss"
     return "xml" if _XML.match(text) else "json" if _JSON.match(text) else "csv"

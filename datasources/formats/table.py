@@ -20,21 +20,21 @@ class TableBatch(Batch):
     def __init__(
         self, names: list[str], positions: Sequence[int], rows: list[list[Any]], faults: dict[int, Fault]
     ) -> None:
-        self.names, self.positions, self.rows, self.faults = names, positions, rows, faults
+        self.header, self.positions, self.rows, self.faults = names, positions, rows, faults
 
     @cached_property
     def _columns(self) -> dict[str, Sequence[Any]]:
-        return dict(zip(map(path_key, self.names), zip(*self.rows, strict=True), strict=True))
+        return dict(zip(map(path_key, self.header), zip(*self.rows, strict=True), strict=True))
 
     def column(self, path: str) -> list[Any]:
         cells = self._columns.get(path_key(path))
         return [MISSING] * len(self) if cells is None else clean_column(cells)
 
     def paths(self) -> list[str]:
-        return self.names
+        return self.header
 
     def record(self, index: int) -> dict[str, Any]:
-        cells = zip(self.names, self.rows[index], strict=True)
+        cells = zip(self.header, self.rows[index], strict=True)
         return {name: clean_value(cell) for name, cell in cells if cell is not MISSING}
 
 
@@ -94,7 +94,7 @@ class TableReader(Reader):
         return Header(cells, position + 1, len(cells)) if len(cells) == len(known) else None
 
     def _add(self, batch: TableBatch, position: int, row: list[Any]) -> None:
-        width = len(batch.names)
+        width = len(batch.header)
         if len(row) > width and (surplus := texts(row[width:])):
             batch.faults[len(batch.rows)] = Fault(_SHIFTED, surplus)
         elif len(row) < width and self.input.config["short_rows"] == "reject":

@@ -6,9 +6,10 @@ from typing import Any
 from lxml import etree
 
 from datasources.errors import RunError
-from datasources.formats.base import path_key
+from datasources.formats.base import Input, path_key
 from datasources.formats.outline import Outline, Steps
 from datasources.formats.tree import RECORDS, TreeReader
+from datasources.values.text import clean, clean_value
 
 SETTINGS = (RECORDS,)
 Element = Any
@@ -18,9 +19,20 @@ _SCHEMA_INSTANCE = "{http://www.w3.org/2001/XMLSchema-instance}"
 _PARSER = {"resolve_entities": "internal", "no_network": True, "remove_comments": True, "remove_pis": True}
 
 
-@lru_cache(maxsize=4096)
 def _name(tag: str) -> str:
     return tag.rpartition("}")[2]
+
+
+class _Names(dict[str, str]):
+    """Element names by tag."""
+
+    def __init__(self) -> None:
+        self.prefixes: dict[str, str] = {}
+
+    def __missing__(self, tag: str) -> str:
+        namespace, _, name = tag.rpartition("}")
+        self[tag] = self.prefixes.get(namespace[1:], "") + name
+        return self[tag]
 
 
 @lru_cache(maxsize=4096)
@@ -29,13 +41,24 @@ def _step(tag: str) -> str:
 
 
 def _attributes(element: Element) -> dict[str, Any]:
-    return {f"@{_name(name)}": text for name, text in element.items() if not name.startswith(_SCHEMA_INSTANCE)}
+    return {
+        f"@{_name(name)}": clean_value(text) for name, text in element.items() if not name.startswith(_SCHEMA_INSTANCE)
+    }
 
 
 class XmlReader(TreeReader):
+    gives_clean_values = True
     _unclaimed_bytes: int
     _lines_skipped: int
     _open_line: int
+
+    def __init__(self, data: Input) -> None:
+        super().__init__(data)
+        self._names, self._deepest = _Names(), data.limits.nesting
+
+    def keep_prefix(self, namespace: str, prefix: str) -> None:
+        """Where an element of this namespace must be told from another of the same name."""
+        self._names.prefixes[namespace] = prefix
 
     def survey(self, outline: Outline) -> None:
         for steps, element, whole, had_children in self._elements(outline.knows):
@@ -65,12 +88,18 @@ class XmlReader(TreeReader):
         return size
 
     def _value(self, element: Element, depth: int) -> Any:
-        self._check_depth(depth, element)
-        value = _attributes(element)
-        text, mixed = element.text or "", False
+        """This is most of an XML import's time, hence its plain loop."""
+        if depth > self._deepest:
+            self._check_depth(depth, element)
+        value = _attributes(element) if element.keys() else {}
+        mixed, names = False, self._names
         for child in element:
-            name = _name(child.tag)
-            member = self._value(child, depth + 1) if len(child) or child.keys() else child.text or ""
+            name = names[child.tag]
+            if len(child) or child.keys():
+                member = self._value(child, depth + 1)
+            else:
+                member = child.text or ""
+                member = member.strip() if member.isascii() else clean(member)
             if name not in value:
                 value[name] = member
             elif type(value[name]) is list:
@@ -80,9 +109,9 @@ class XmlReader(TreeReader):
             if (tail := child.tail) and not tail.isspace():
                 mixed = True
         if not value:
-            return text
-        if mixed or text.strip():
-            value["#text"] = "".join(element.itertext())
+            return clean(element.text or "")
+        if mixed or ((text := element.text) and not text.isspace()):
+            value["#text"] = clean("".join(element.itertext()))
         return value
 
     def _check_depth(self, depth: int, element: Element) -> None:
@@ -141,12 +170,17 @@ class XmlReader(TreeReader):
         whole = take_whole(steps)
         children = [] if whole else list(element)
         for child in children:
-            yield from self._walk(child, (*steps, _step(child.tag)), take_whole, is_open and child is children[-1])
+            inner, is_inner_open = (*steps, _step(child.tag)), is_open and child is children[-1]
+            if not is_inner_open and take_whole(inner):
+                yield inner, child, True, False
+                # Freed while it is still in the processor's cache.
+                child.clear()
+            else:
+                yield from self._walk(child, inner, take_whole, is_inner_open)
         if is_open:
             # The last child may be unfinished, and the parser still refers to it.
-            for child in children[:-1]:
-                child.clear()
-                element.remove(child)
+            children.clear()
+            del element[: 0 if whole else -1]
         else:
             yield steps, element, whole, bool(children)
 

@@ -74,6 +74,8 @@ def _explain(job: Job, error: Exception) -> str:
         return str(error)
     if getattr(error, "errno", None) == errno.ENOSPC or "disk is full" in str(error) or "No space left" in str(error):
         return _DISK_FULL
+    if "row is too big" in str(error):
+        return "A record has more filled columns than a PostgreSQL row can hold. Leave some out of the mapping."
     logger.error("%s failed unexpectedly", job, exc_info=error)
     if isinstance(error, Error):
         return "The database reported an error. The server's log has the details."

@@ -100,10 +100,13 @@ class Column:
     def convert(self, raw: list[Any], batch: Batch) -> list[Any]:
         if self.members:
             return raw
-        if set(map(type, raw)) != {str}:
-            values = [self._memo[value] if type(value) is str else self._convert(value) for value in raw]
-        elif self.kind.is_text and self._is_plain:
+        types = set(map(type, raw))
+        if self.kind.is_text and types <= {str, Blank} and (self._is_plain or self._all_short_enough(raw)):
             return [text or EMPTY for text in raw] if "" in raw else raw
+        if self.entry.type == "repeated" and types <= {list, Blank} and [] not in raw:
+            return raw
+        if types != {str}:
+            values = [self._memo[value] if type(value) is str else self._convert(value) for value in raw]
         elif self._shortcut:
             values = self._shortcut(raw)
             if None in values:
@@ -114,6 +117,13 @@ class Column:
             written = [as_written(self._translated(single(value))) for value in raw]
             self.example_positions[way] = batch.positions[written.index(self.convention.examples[way])]
         return values
+
+    def _all_short_enough(self, raw: list[Any]) -> bool:
+        """Whether the length is all there is to check, and every value passes."""
+        rules = self.entry.field.constraints
+        if not rules.max_length or rules.pattern or rules.choices or self._translations or MISSING in raw:
+            return False
+        return max(map(len, raw), default=0) <= rules.max_length
 
     def _translated(self, value: Any) -> Any:
         if not self._translations or isinstance(value, list | dict | Blank):

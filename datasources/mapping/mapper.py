@@ -38,17 +38,25 @@ class Mapper:
         self, entries: Sequence[Entry], keys: Sequence[str], facts: RunFacts, readings: Mapping[str, str] | None = None
     ) -> None:
         """A record needs a value in one of the fields in `keys`."""
-        self.entries, self.keys, self.facts, self.config = entries, keys, facts, facts.config
-        capacity = _REMEMBERED_VALUES // max(1, sum(entry.type != "text" for entry in entries))
-        self._outermost = [Column(entry, facts, readings or {}, capacity) for entry in entries]
-        self.columns = [inner for column in self._outermost for inner in column.with_members()]
-        read = [
-            *(path for entry in entries for path in entry.paths),
-            *self.config["key"],
-            *filter_paths(self.config["filter"]),
-        ]
-        self.paths = list({path.casefold(): path for path in read}.values())
+        self.keys, self.facts, self.config, self._readings = keys, facts, facts.config, readings or {}
+        self.entries: list[Entry] = []
+        self.columns: list[Column] = []
+        self._outermost: list[Column] = []
+        self.paths: list[str] = []
+        self.extend(entries)
+        self._add_paths([*self.config["key"], *filter_paths(self.config["filter"])])
         self._count_runaway = RunawayCounter("the filter")
+
+    def extend(self, entries: Sequence[Entry]) -> None:
+        self.entries += entries
+        capacity = _REMEMBERED_VALUES // max(1, sum(entry.type not in ("text", "any") for entry in self.entries))
+        added = [Column(entry, self.facts, self._readings, capacity) for entry in entries]
+        self._outermost += added
+        self.columns += [inner for column in added for inner in column.with_members()]
+        self._add_paths(path for entry in entries for path in entry.paths)
+
+    def _add_paths(self, paths: Iterable[str]) -> None:
+        self.paths = list({path.casefold(): path for path in (*self.paths, *paths)}.values())
 
     def reading_as(self, readings: Mapping[str, str]) -> "Mapper":
         return Mapper(self.entries, self.keys, self.facts, readings)
@@ -59,7 +67,7 @@ class Mapper:
         return self.reading_as(best_readings(self.columns))
 
     def map(self, batch: Batch) -> Rows:
-        rows = Rows(batch.positions, {})
+        rows = Rows(batch.positions, {}, batch)
         verdicts = self._filter(batch, rows)
         # Shifted cells, and records that are not wanted, must not speak for a column's dates or numbers.
         batch.mute = batch.faults.keys() | rows.filtered
@@ -82,7 +90,7 @@ class Mapper:
         blank_keys = (
             {index for index, key in enumerate(rows.column(name)) if type(key) is Blank} for name in self.keys
         )
-        rows.keyless = set.intersection(*blank_keys) - rows.filtered
+        rows.keyless = set.intersection(*blank_keys) - rows.filtered if self.keys else set()
         if self.config["key"]:
             parts = zip(*(map(as_written, map(single, batch.column(path))) for path in self.config["key"]), strict=True)
             rows.columns[RECORD_KEY] = [(as_json(key) if key[1:] else key[0]) if any(key) else MISSING for key in parts]

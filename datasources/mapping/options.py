@@ -3,6 +3,7 @@
 from datetime import date, datetime
 from typing import Any
 
+from datasources.mapping.column_types import INTEGER_TYPES
 from datasources.mapping.facts import VARIABLES
 from datasources.setting import Setting
 from datasources.values import FIELD_TYPES
@@ -65,6 +66,8 @@ OPTIONS = {
         Setting("nulls", "An empty member", kind="choice", choices={"write": "Is null", "omit": "Is left out"}),
     )
 }
+# Sizes follow the values, so an SQL type only says the kind.
+_SQL_TYPES = dict.fromkeys(INTEGER_TYPES, "integer") | {"decimal": "number", "char": "text", "varchar": "text"}
 _DATA_OPTIONS = ("value", "values", "object")
 
 
@@ -118,6 +121,8 @@ def clean_options(table: Any) -> dict[str, Any]:
         raise ValueError('give a column\'s name, or a table such as { column = "Born" }.')
     cleaned = {}
     for key, value in table.items():
+        if key == "type" and isinstance(value, str):
+            value = _SQL_TYPES.get(value.lower(), value)
         if key not in OPTIONS and key not in _DATA_OPTIONS:
             raise ValueError(f"“{key}” is not known. Use {', '.join([*_DATA_OPTIONS, *OPTIONS])}.")
         try:

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from datasources.formats.base import Batch
 from datasources.values.base import MISSING
 
 # The column that holds the source's `key`. No field can have this name.
 RECORD_KEY = "_key"
+NO_KEY = "has no value, so the record was skipped"
 
 
 class Problem(NamedTuple):
@@ -28,6 +30,8 @@ class Rows:
 
     positions: Sequence[int]
     columns: dict[str, list[Any]]
+    # The records, unless the rows were put together from others.
+    batch: Batch | None = None
     # By index in the batch. A rejected record is still staged if its key is sound, since its opt-out counts.
     rejected: set[int] = field(default_factory=set)
     keyless: set[int] = field(default_factory=set)

@@ -9,10 +9,12 @@ from typing import Any
 
 from datasources.formats.base import Batch, Reader, path_key
 from datasources.formats.tree import TreeBatch
+from datasources.mapping.column_types import TypeTally
 from datasources.mapping.fields import looks_secret
 from datasources.setting import MASK
 from datasources.values import TYPES
 from datasources.values.base import AMBIGUOUS, EMPTY_WORDS, MISSING, Invalid, Reading
+from datasources.values.collections import as_it_comes
 from datasources.values.consent import STATUSES, status_word
 from datasources.values.emails import is_email
 from datasources.values.text import as_written, single
@@ -22,6 +24,7 @@ _SAMPLES = 3
 _LONGEST_SAMPLE = 120
 _LONGEST_KEPT = 10_000
 _FEW_WORDS = 20
+_COMPARED = 2000
 _ADDRESSES_CHECKED = 500
 _REMEMBERED_VALUES = 400_000
 # In order of preference: 0 and 1 are numbers before they are booleans.
@@ -46,6 +49,11 @@ class PathSummary:
     has_ambiguous_dates: bool = False
     # It lies inside something that repeats, whose own path holds it too.
     is_nested: bool = False
+    repeats: bool = False
+    # What a table would make of it.
+    sql_type: str = ""
+    # Whether every record has a value, and the first ones all differ.
+    looks_unique: bool = False
 
 
 @dataclass
@@ -56,6 +64,8 @@ class Structure:
     first_positions: list[int]
     first_records: list[dict[str, Any]]
     warnings: list[str]
+    # The standard feed that the records were recognised as, if any.
+    feed: str = ""
 
     @property
     def own_types(self) -> dict[str, str]:
@@ -78,6 +88,8 @@ class _Tally:
         self._readings["number"].convention.assumed = "."
         self._candidates = {name: TYPES[name].converter(self._readings[name]) for name in _GUESSABLE}
         self._judged: set[str] = set()
+        self._sql = TypeTally()
+        self._first_values: list[str] = []
         self._words: set[str] = set()
         self._checked = self._addresses = self._dates_judged = self._bad_dates = 0
 
@@ -85,10 +97,12 @@ class _Tally:
         if set(map(type, column)) == {str}:
             texts = list(filter(None, column))
             self.value_types |= {str} if texts else set()
+            self._sql.add(texts)
         else:
             values = [value if type(value) is list else single(value) for value in column]
             values = [value for value in values if value is not MISSING and value not in (None, "", [], {})]
             self.value_types.update(map(type, values))
+            self._sql.add(list(map(as_it_comes, values)))
             self.repeats_objects |= any(
                 type(single(item)) is dict for value in values if type(value) is list for item in value
             )
@@ -97,6 +111,7 @@ class _Tally:
             texts = [as_written(single(value)) for value in values]
         summary = self.summary
         summary.filled += len(texts)
+        self._first_values += texts[: _COMPARED - len(self._first_values)]
         summary.max_length = max(summary.max_length, max(map(len, texts), default=0))
         for text in texts[: _ADDRESSES_CHECKED - self._checked]:
             self._checked += 1
@@ -140,8 +155,10 @@ class _Tally:
         if self.summary.has_more_words:
             self._words &= STATUSES.keys()
 
-    def finish(self) -> PathSummary:
+    def finish(self, records: int, decimal: str) -> PathSummary:
         summary = self.summary
+        summary.repeats, summary.sql_type = list in self.value_types, self._sql.sql_type(decimal)
+        summary.looks_unique = summary.filled == records and len(set(self._first_values)) == len(self._first_values)
         summary.own_type = self._own_type()
         summary.address_share = self._addresses / max(1, self._checked)
         summary.words = sorted(self._words)
@@ -187,26 +204,27 @@ def _kept(value: Any) -> Any:
     return value if value is None or type(value) in (bool, int, float) else as_written(value)[:_LONGEST_KEPT]
 
 
-def _summaries(tallies: dict[str, _Tally]) -> list[PathSummary]:
+def _summaries(tallies: dict[str, _Tally], records: int, decimal: str) -> list[PathSummary]:
     repeating = tuple(f"{key}." for key, tally in tallies.items() if list in tally.value_types)
     parents = {key.rpartition(".")[0] for key in tallies}
     summaries = []
     for key, tally in tallies.items():
         # An object that only groups other paths is shown through them.
         if key not in parents or not tally.value_types <= {dict}:
-            summaries.append(tally.finish())
+            summaries.append(tally.finish(records, decimal))
             summaries[-1].is_nested = key.startswith(repeating)
     return summaries
 
 
 def analyse(reader: Reader, batches: Iterable[Batch]) -> Structure:
     tallies = {path_key(path): _Tally(path) for path in reader.header or ()}
-    structure = Structure(0, [], reader.unit, [], [], [])
+    structure = Structure(0, [], reader.unit, [], [], [], reader.feed)
     for batch in batches:
         structure.records += len(batch)
         for key, path in {path_key(path): path for path in batch.paths()}.items():
             if key not in tallies:
                 tallies[key] = _Tally(path)
+                reader.input.limits.check_columns(len(tallies))
             column = batch.column(path)
             for index in batch.faults:
                 column[index] = ""
@@ -217,5 +235,8 @@ def analyse(reader: Reader, batches: Iterable[Batch]) -> Structure:
             if index not in batch.faults:
                 structure.first_positions.append(batch.positions[index])
                 structure.first_records.append(_kept(_without_secrets(batch.record(index))))
-    structure.paths, structure.warnings = _summaries(tallies), reader.warnings
+    structure.paths, structure.warnings = (
+        _summaries(tallies, structure.records, reader.input.config["decimal"]),
+        reader.warnings,
+    )
     return structure

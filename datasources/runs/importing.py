@@ -14,15 +14,15 @@ from datasources.jobs.tracker import Tracker
 from datasources.mapping import conventions
 from datasources.mapping.facts import RunFacts
 from datasources.mapping.mapper import Mapper
-from datasources.mapping.rows import Problem, Rows
+from datasources.mapping.rows import NO_KEY, Problem, Rows
 from datasources.models import Run, Source, Status
 from datasources.runs.analysing import whole_structure
 from datasources.runs.paths import InputPaths
-from datasources.runs.planning import Plan, make_plan
+from datasources.runs.planning import make_plan
 from datasources.runs.problems import ProblemLog
 from datasources.sources.saving import adopt_suggestion, note_seen_paths
 from datasources.staging.scratch import Scratch
-from datasources.targets import Import, Rejection
+from datasources.targets import Import, Plan, Rejection
 from datasources.values.text import as_written
 from workspaces.locking import writing_to
 
@@ -32,11 +32,11 @@ _SKIPPED_NAMED = 5
 def import_input(run: Run, tracker: Tracker) -> None:
     source = run.source
     config = source.reading_config | run.overrides
-    facts = RunFacts(config, source.pk, run.pk, source.last_success_at, check_cancelled=tracker.check)
     with reading(run, config, tracker) as reader:
         structure = cache(lambda: whole_structure(reader, tracker))
         plan = make_plan(run, config, reader, structure)
-        entries = plan.entries
+        config, entries = plan.config, plan.entries
+        facts = RunFacts(config, source.pk, run.pk, source.last_success_at, check_cancelled=tracker.check)
         if reader.header:
             # Known now, this spares reading the whole input.
             header = InputPaths(source, config, reader.header, is_header=True)
@@ -49,7 +49,7 @@ def import_input(run: Run, tracker: Tracker) -> None:
         for _ in range(2):
             with Scratch(tracker.check) as scratch, ProblemLog() as problems:
                 attempt = _Pass(run, reader, mapper, scratch, problems, tracker)
-                attempt.stage()
+                attempt.stage(plan)
                 readings = conventions.settled_readings(mapper.columns, reader.unit, lambda: structure().date_orders)
                 if conventions.were_read_right(mapper.columns, readings):
                     return attempt.conclude(plan)
@@ -73,17 +73,25 @@ class _Pass:
         self._unidentified = 0
         self._first_unidentified: list[int] = []
         self._paths = dict.fromkeys(reader.header or ())
+        self._own_paths: set[str] = set()
 
-    def stage(self) -> None:
+    def stage(self, plan: Plan) -> None:
         self.tracker.enter("reading")
-        self.writer.stage(self._rows())
+        self.writer.stage(self._rows(plan))
 
-    def _rows(self) -> Iterator[Rows]:
+    def _rows(self, plan: Plan) -> Iterator[Rows]:
         for batch in self.reader.batches():
+            if plan.grow and (added := plan.grow(batch)):
+                self.mapper.extend(added)
             rows = self.mapper.map(batch)
             self.target.refine(rows)
             self.problems.add(rows.problems)
             unidentified = sorted(rows.unidentified)
+            if self.target.reports_missing_keys:
+                key = " and ".join(self.mapper.keys)
+                self.problems.add(
+                    [Problem(rows.positions[index], key, key, "", NO_KEY, False) for index in unidentified]
+                )
             self.counts.update(
                 read=len(rows), rejected=len(rows.rejected), skipped=len(unidentified) + len(rows.filtered)
             )
@@ -91,13 +99,16 @@ class _Pass:
             self._first_unidentified += [rows.positions[index] for index in unidentified]
             del self._first_unidentified[_SKIPPED_NAMED:]
             self._paths |= dict.fromkeys(batch.paths())
+            self.reader.input.limits.check_columns(len(self._paths))
+            if not plan.is_suggested or self.config["filter"]:
+                self._own_paths.update(batch.own_paths())
             self.tracker.progress.read, self.tracker.progress.rejected = self.counts["read"], self.counts["rejected"]
             yield rows
 
     def _warnings(self, plan: Plan) -> list[str]:
         if not self._paths and not self.counts["read"]:
             return []
-        paths = InputPaths(self.source, self.config, list(self._paths), is_header=bool(self.reader.header))
+        paths = InputPaths(self.source, self.config, list(self._paths), bool(self.reader.header), self._own_paths)
         found = [*paths.check(plan.entries), *paths.check_new(self.mapper.paths)]
         return [*self.reader.warnings, *plan.warnings, *found, *self._skipped_warning()]
 
@@ -143,7 +154,7 @@ class _Pass:
             self.tracker.enter("applying")
             self.writer.apply()
             self._remember(plan)
-            self._finish(Status.SUCCEEDED, warnings=warnings, changed_fields=diff.changed_fields)
+            self._finish(Status.SUCCEEDED, warnings=warnings + diff.warnings, changed_fields=diff.changed_fields)
 
     def _nothing_is_usable(self) -> bool:
         return 0 < self.counts["rejected"] == self.counts["read"] - self._unidentified
@@ -155,7 +166,7 @@ class _Pass:
     def _remember(self, plan: Plan) -> None:
         Source.objects.filter(pk=self.source.pk).update(last_success_at=timezone.now())
         if self.counts["read"] and self.run.may_save_mapping:
-            if not self.run.upload_name:
+            if not self.run.upload_name and self.target.keeps_suggestion:
                 adopt_suggestion(self.source, plan.mapping, conventions.date_order_found(self.mapper.columns))
             note_seen_paths(self.source, list(self._paths))
 

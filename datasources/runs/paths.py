@@ -19,9 +19,14 @@ def quoted(names: Iterable[str]) -> str:
 
 
 class InputPaths:
-    def __init__(self, source: Source, config: Config, paths: Sequence[str], is_header: bool) -> None:
+    def __init__(
+        self, source: Source, config: Config, paths: Sequence[str], is_header: bool, also_readable: Iterable[str] = ()
+    ) -> None:
         self.source, self.config, self.paths, self.is_header = source, config, paths, is_header
-        self._present, self._seen_before = set(map(path_key, paths)), set(map(path_key, source.seen_paths))
+        self._present, self._seen_before = (
+            set(map(path_key, (*paths, *also_readable))),
+            set(map(path_key, source.seen_paths)),
+        )
 
     def lacks(self, path: str) -> bool:
         return path_key(path).removesuffix(".#text") not in self._present
@@ -50,7 +55,7 @@ class InputPaths:
         for entry, path in gone:
             if entry.field.combine:
                 yield path, "consent"
-            elif (entry.field.name in keys and target.lacking(left, self.config)) or (
+            elif (entry.field.name in keys and (left.isdisjoint(keys) or target.lacking(left, self.config))) or (
                 entry.field.name not in keys and entry.field.rejects
             ):
                 yield path, f"the {(entry.field.label or entry.field.name).lower()}"

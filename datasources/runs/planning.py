@@ -1,47 +1,44 @@
 """Decides how an input is mapped."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
+from functools import cache
 from itertools import islice
 
 from datasources.errors import RunError
 from datasources.formats.base import Reader
-from datasources.mapping.entries import Entry
-from datasources.mapping.options import SavedMapping
+from datasources.mapping.fields import Fields
 from datasources.mapping.structure import Structure, analyse
 from datasources.models import Run
 from datasources.runs.paths import quoted
 from datasources.setting import Config
+from datasources.targets import Plan, Target
 
 _SAMPLE_BATCHES = 3
 
 
-@dataclass
-class Plan:
-    mapping: SavedMapping
-    entries: list[Entry]
-    warnings: Sequence[str] = ()
-
-
 def make_plan(run: Run, config: Config, reader: Reader, whole_structure: Callable[[], Structure]) -> Plan:
-    source, target, mapping = run.source, run.source.target, run.saved_mapping
-    fields = target.fields(source.workspace)
-    if mapping:
+    target = run.source.target
+    sample = cache(lambda: analyse(reader, islice(reader.batches(), _SAMPLE_BATCHES)))
+    fields = target.fields(run.source.workspace)
+    if mapping := run.saved_mapping:
         entries = target.entries(mapping, fields, config)
         if not reader.uniform and any(entry.field.is_new and entry.kind == "column" for entry in entries):
             entries = target.entries(mapping, fields, config, whole_structure().own_types)
-        return Plan(mapping, entries)
-    structure = analyse(reader, islice(reader.batches(), _SAMPLE_BATCHES)) if reader.uniform else whole_structure()
-    if not target.can_suggest_from(structure):
-        structure = whole_structure()
+        plan = Plan(config, mapping, entries)
+    else:
+        from_sample = (reader.uniform or target.plans_from_sample) and target.can_suggest_from(sample())
+        plan = _suggested(target, fields, config, sample() if from_sample else whole_structure())
+    return target.replan(plan, run.source.workspace, sample)
+
+
+def _suggested(target: Target, fields: Fields, config: Config, structure: Structure) -> Plan:
     if not structure.records and not structure.paths:
-        return Plan({}, [])
+        return Plan(config, {}, [], is_suggested=True)
     mapping = target.suggest(structure, fields, config)
     if lacking := target.lacking(set(mapping), config):
         raise RunError(
             f"No column holds the {lacking[1]}. The input has {quoted(path.path for path in structure.paths)}. "
             "Check the input, or choose the column on the mapping screen."
         )
-    return Plan(
-        mapping, target.entries(mapping, fields, config, structure.own_types), target.doubts(structure, mapping)
-    )
+    entries = target.entries(mapping, fields, config, structure.own_types)
+    return Plan(config, mapping, entries, is_suggested=True, warnings=target.doubts(structure, mapping))

@@ -51,7 +51,7 @@ class ProblemLog:
         """Rejections first, then the commonest."""
         ranked = sorted(self._groups.items(), key=lambda item: (not item[0][2], -item[1]))[:_MOST_GROUPS]
         return [
-            {"path": path, "reason": reason, "rejected": rejected, "count": count}
+            {"path": path, "reason": reason, "rejected": rejected, "skipped": reason == rows.NO_KEY, "count": count}
             for (path, reason, rejected), count in ranked
         ]
 
@@ -76,4 +76,5 @@ def correction_overrides(run: Run) -> dict[str, Any]:
     del plain["encoding"]
     # The download cannot tell a value that the record lacked from an empty one.
     only_adding = {"format": "", "dataset": "incremental", "empty": NEVER_CLEAR, "mapping": run.mapping}
+    only_adding |= {"feed": "custom"}
     return plain | only_adding | ({"date_order": run.date_order} if run.date_order else {})

@@ -4,6 +4,7 @@ from typing import Any
 
 from datasources.mapping.structure import Structure
 from datasources.models import Problem, Run
+from datasources.targets import Target
 
 
 def run_report(run: Run) -> dict[str, Any]:
@@ -21,9 +22,12 @@ def problem_report(problem: Problem) -> dict[str, Any]:
     return {"position": problem.position, "field": problem.field, "value": problem.value, "reason": str(problem)}
 
 
-def structure_report(structure: Structure) -> dict[str, Any]:
+def structure_report(structure: Structure, target: Target) -> dict[str, Any]:
     shown = ("path", "type", "filled", "max_length", "samples")
     return {
         "records": structure.records,
-        "paths": [{name: getattr(summary, name) for name in shown} for summary in structure.paths],
+        "paths": [
+            {name: getattr(summary, name) for name in shown} | {"type": target.type_of(summary)}
+            for summary in structure.paths
+        ],
     }

@@ -138,7 +138,8 @@ def settings_of_target(target: Target) -> list[Setting]:
 
 
 def with_defaults(settings: Config) -> dict[str, Any]:
-    return {name: setting.default for name, setting in declared().items()} | dict(settings)
+    config = {name: setting.default for name, setting in declared().items()} | dict(settings)
+    return config | {"dataset": config["dataset"] or TARGETS[config["target"]].usual_dataset}
 
 
 def clean_settings(given: Config) -> dict[str, Any]:

@@ -39,6 +39,8 @@ def draft(source: Source, changes: Config) -> Draft:
     public, secrets = secret_settings.conceal(settings, saved)
     known = declared()
     public = {name: value for name, value in public.items() if value != known[name].default}
+    if public.get("dataset") == TARGETS[with_defaults(public)["target"]].usual_dataset:
+        del public["dataset"]
     return Draft(public, secrets, cleared_secrets=moved and bool(source.secrets) and not secrets)
 
 
@@ -53,8 +55,10 @@ def _check(source: Source, config: Config, mapping: Any) -> None:
     target = TARGETS[config["target"]]
     own = {setting.name for setting in target.settings}
     for setting in (setting for other in TARGETS.values() for setting in other.settings if setting.name not in own):
-        if config[setting.name] != setting.default:
+        if config[setting.name] != with_defaults({"target": config["target"]})[setting.name]:
             raise SettingsError({setting.name: f"The target “{config['target']}” has no such setting."})
+    if mapping and not target.takes_mapping:
+        raise SettingsError({"mapping": "This target keeps records as they are, and has no mapping."})
     if mapping not in (None, {}):
         try:
             target.entries(mapping, target.fields(source.workspace), config)
@@ -149,6 +153,15 @@ def note_seen_paths(source: Source, paths: list[str]) -> None:
 
 def source_named(workspace: Workspace, name: str) -> Source | None:
     return Source.objects.filter(workspace=workspace, name_key=name_key(name)).first()
+
+
+def sources_writing(workspace: Workspace, target: str, name: str) -> list[Source]:
+    return [
+        source
+        for source in workspace.sources.order_by("name_key")
+        if source.settings.get("target", "list") == target
+        and name_key(source.settings.get("into", source.name)) == name_key(name)
+    ]
 
 
 def delete_source(source: Source, actor: str) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from datasources.staging import rules
-from datasources.staging.layout import decode_json, encode_json
+from datasources.staging.layout import UNTOUCHED, decode_json, encode_json
 from datasources.staging.staged import Staged
 
 
@@ -31,7 +31,8 @@ def find_changes(
     for page in scratch.pages(candidates):
         changes: list[tuple[Any, ...]] = []
         for row_id, stored, owned, data, marks, is_new in page:
-            fields = decode_json(stored)
+            # A row that was staged before a slot first appeared has no mark for it.
+            fields, marks = decode_json(stored), marks.ljust(len(staged.layout.slots), UNTOUCHED)
             was, owns = rules.write(fields, decode_json(data), marks, owned or "", staged.rules, is_new)
             if was:
                 changed_fields.update(was.keys())

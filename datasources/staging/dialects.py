@@ -109,7 +109,7 @@ class SQLite(Dialect):
         return f"replace(rtrim({text}, 'Z'), 'T', ' ')"
 
     def tune(self) -> list[str]:
-        return ["PRAGMA main.cache_size = -65536", "PRAGMA temp.cache_size = -16384"]
+        return ["PRAGMA main.cache_size = -49152", "PRAGMA temp.cache_size = -16384"]
 
     def index(self, table: str, column: str) -> list[str]:
         return [f"CREATE INDEX {table}_{column} ON {table} ({column})"]

@@ -54,7 +54,7 @@ class Layout:
 
     def decode(self, data: str, marks: str) -> dict[str, Any]:
         """The row's values by slot, with EMPTY for those that it says are empty."""
-        fields = decode_json(data)
+        fields, marks = decode_json(data), marks.ljust(len(self.slots), UNTOUCHED)
         return {
             slot: member_at(fields, steps) if marks[place] == VALUE else EMPTY
             for slot, place, steps in self._places

@@ -44,6 +44,7 @@ TYPES = {
     "subscription": ValueType("Subscription", lambda _: words.to_boolean, clearable=False),
     "segment": ValueType("Segment", lambda _: text.as_written),
     "any": ValueType("As it comes", lambda _: collections.as_it_comes, is_text=True, nests=True, for_fields=False),
+    "repeated": ValueType("What repeats", lambda _: collections.as_array, nests=True, for_fields=False),
     "opt_out": ValueType("Opt-out", lambda _: consent.to_opt_out, for_fields=False),
     "status": ValueType("Status", lambda _: consent.to_status, for_fields=False),
 }

@@ -56,6 +56,11 @@ def as_it_comes(value: Any) -> Any:
     return value if type(value) in (str, bool, int, float, list, dict) else as_written(value)
 
 
+def as_array(value: Any) -> list[Any]:
+    """XML cannot tell one item from an array of one."""
+    return value if type(value) is list else [value]
+
+
 def _items(value: Any) -> Any:
     # <tags><tag>a</tag><tag>b</tag></tags>
     if type(value) is dict and len(value) == 1:

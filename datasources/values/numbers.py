@@ -12,6 +12,7 @@ _AMOUNT = re.compile(
     rf"(?P<sign>[+\-−]?)(?:{_CURRENCY}\s?)?(?P<inner_sign>[\-−]?)"
     rf"(?P<digits>[.,]?[0-9](?:[0-9.,'’\s]*[0-9])?)(?P<exponent>[eE][+-]?[0-9]{{1,3}})?(?:\s?{_CURRENCY})?"
 ).fullmatch
+_MONEY = re.compile(r"([0-9]{1,12})([.,])([0-9]{1,2})").fullmatch
 _EITHER_WAY = re.compile(r"[1-9][0-9]{0,2}([.,])[0-9]{3}").fullmatch
 _UNGROUPED = re.compile(r"([0-9]*)(?:([.,])([0-9]+))?").fullmatch
 _GROUPED = re.compile(r"([1-9][0-9]{0,2}([.,'’ ])[0-9]{3}(?:\2[0-9]{3})*)(?:(?!\2)([.,])([0-9]+))?").fullmatch
@@ -51,9 +52,12 @@ def _to_number(value: Any, convention: Convention) -> int | float:
     if type(value) in (int, float):
         number = Decimal(repr(value))
     else:
-        text = scalar_text(value, _FAULT)
+        text = value if type(value) is str else scalar_text(value, _FAULT)
         if len(text) < 19 and text.isascii() and text.isdigit():
             return int(text)
+        if money := _MONEY(text):
+            convention.note(money[2], text)
+            return float(f"{money[1]}.{money[3]}") if money[3].strip("0") else int(money[1])
         amount = _AMOUNT(text) if len(text) < 400 else None
         if not amount or (amount["sign"] and amount["inner_sign"]):
             raise Invalid(_FAULT)

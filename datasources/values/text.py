@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from datasources.values.base import Blank, CellFault, Invalid
+from datasources.values.base import MISSING, Blank, CellFault, Invalid
 
 # No database stores NUL, and JSON can spell half of a surrogate pair.
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
@@ -15,7 +15,7 @@ _ACCENTS = re.compile("[\u0300-\u036f]")
 
 
 def clean(text: str) -> str:
-    return unicodedata.normalize("NFC", _UNSTORABLE.sub("", text)).strip()
+    return unicodedata.normalize("NFC", text if text.isprintable() else _UNSTORABLE.sub("", text)).strip()
 
 
 def clean_value(value: Any) -> Any:
@@ -34,7 +34,7 @@ def clean_column(values: Sequence[Any]) -> list[Any]:
         joined = "".join(values)
         joined.encode()
     except (TypeError, UnicodeEncodeError):
-        return list(map(clean_value, values))
+        return [value if value is MISSING else clean_value(value) for value in values]
     if "\0" in joined or not unicodedata.is_normalized("NFC", joined):
         return list(map(clean, values))
     return list(map(str.strip, values))

@@ -42,7 +42,7 @@ def _context(form: MappingForm) -> dict[str, Any]:
         "source": form.source,
         "form": form,
         "groups": dict(groups),
-        "types": ({"": "As it comes"} if form.target.has_untyped_fields else {}) | FIELD_TYPES,
+        "types": ({"": "From its values"} if form.target.has_untyped_fields else {}) | FIELD_TYPES,
         "kinds": KINDS,
         "variables": VARIABLES,
         "template_variables": TEMPLATE_VARIABLES,
@@ -56,6 +56,8 @@ def mapping_page(request: Request, pk: int) -> HttpResponse:
     analysis = source.analysis_set.defer("result").first()
     if request.htmx and not (analysis and analysis.is_active):
         return HttpResponseClientRefresh()
+    if not source.target.takes_mapping:
+        return redirect(source)
     form = _form(request, source)
     if request.method == "POST" and form.is_valid():
         form.save(request.user.email)

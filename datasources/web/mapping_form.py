@@ -7,8 +7,9 @@ from typing import Any
 
 from django.http import QueryDict
 
-from datasources.errors import SettingsError
+from datasources.errors import RunError, SettingsError
 from datasources.formats.base import path_key
+from datasources.mapping.column_types import described
 from datasources.mapping.entries import Entry, MappingError
 from datasources.mapping.fields import FieldSpec, snake_case, type_by_name
 from datasources.mapping.options import SavedMapping, option_tables, shortest
@@ -17,6 +18,7 @@ from datasources.models import Source
 from datasources.runs.paths import new_paths
 from datasources.sources.declarations import clean_settings, declared, settings_of_target
 from datasources.sources.saving import save_mapping
+from datasources.targets import Plan
 from datasources.values import TYPES
 from datasources.values.constraints import clean_constraints
 from datasources.web.mapping_rows import NEW_FIELD, MappingRow, row_from_post, row_from_table, suggested_type
@@ -40,10 +42,12 @@ class MappingForm:
                 self.target.suggest(structure, self.fields, source.config) if structure and self.is_suggestion else {}
             )
             self.rows = self._rows_of(source.mapping or suggested)
+            self._tick_flags()
         else:
             self.settings |= {name: posted[name] for name in self.settings if name in posted}
             members = {key for name in posted if name.endswith("-member") for key in posted.getlist(name)}
             self.rows = [self.placed(row_from_post(posted, key, members)) for key in posted.getlist("row")]
+            self.settings |= {flag: self._flagged_names(flag) for flag in self.target.row_flags}
         mapped = [row.options.get("column", "") for row in self.rows if row.choice]
         added = set(new_paths(source, self.seen_paths, mapped))
         for row in self.rows:
@@ -59,12 +63,30 @@ class MappingForm:
             summary.has_ambiguous_dates for summary in self.summaries.values()
         )
 
+    def _tick_flags(self) -> None:
+        plan = self.plan() if self.target.row_flags else None
+        self.error = ""
+        for flag, names in (self.target.flagged(plan) if plan else {}).items():
+            for row in self.rows:
+                row.flags |= {flag} if row.choice and row.field_name in names else set()
+
+    def _flagged_names(self, flag: str) -> list[str]:
+        """The ticked columns, and those in the saved setting that no row stands for yet."""
+        shown = {path_key(name) for row in self.rows for name in (row.field_name, row.options.get("column", ""))}
+        waiting = [name for name in self.source.config[flag] if path_key(name) not in shown]
+        return [row.field_name for row in self.rows if row.choice and flag in row.flags] + waiting
+
     def placed(self, row: MappingRow) -> MappingRow:
         """The row, knowing its path's summary and its field's type."""
         row.summary = self.summaries.get(path_key(row.options.get("column", ""))) if row.kind == "column" else None
+        if row.summary:
+            label = self.target.type_of(row.summary)
+            row.type_label = (
+                TYPES[label].label if label == row.summary.type else described(label, row.summary.max_length)
+            )
         if row.choice != NEW_FIELD and row.summary:
             row.name = snake_case(row.summary.path)
-            row.new_type = suggested_type(row.summary)
+            row.new_type = "" if self.target.plans_from_sample else suggested_type(row.summary)
         if row.choice == NEW_FIELD:
             row.new_type = type_by_name(row.name.rpartition(".")[2]) or ("json" if row.has_members else row.new_type)
         row.field_type = self.fields[row.choice].type if row.choice in self.fields else row.new_type or "any"
@@ -91,6 +113,8 @@ class MappingForm:
 
     def _type_of_new(self, name: str, row: MappingRow) -> str:
         """What a run would make of it, unless the mapping is only a suggestion and the input can suggest better."""
+        if self.target.plans_from_sample:
+            return ""
         if self.is_suggestion and row.summary:
             return suggested_type(row.summary)
         own_types = self.structure.own_types if self.structure else {}
@@ -131,13 +155,20 @@ class MappingForm:
 
     @cached_property
     def config(self) -> dict[str, Any]:
-        config = self.source.config | clean_settings(self.settings)
+        config = self.source.reading_config | clean_settings(self.settings)
         return config | {"timezone": config["timezone"] or self.source.workspace.timezone}
 
-    def entries(self) -> list[Entry] | None:
+    def plan(self) -> Plan | None:
         """None if the mapping cannot be used, with the reason on its rows."""
         try:
-            return self.target.entries(self.mapping(), self.fields | self._constrained, self.config)
+            mapping = self.mapping()
+            plan = Plan(
+                self.config, mapping, self.target.entries(mapping, self.fields | self._constrained, self.config)
+            )
+            structure = self.structure
+            return self.target.replan(plan, self.source.workspace, lambda: structure) if structure else plan
+        except RunError as error:
+            self.error = str(error)
         except SettingsError as error:
             self.setting_errors = error.messages
             self.error = " ".join(f"{declared()[name].label}: {text}" for name, text in error.messages.items())
@@ -155,14 +186,22 @@ class MappingForm:
         return bool(is_open and summary and summary.has_ambiguous_dates and len(summary.date_orders) != 1)
 
     def is_valid(self) -> bool:
-        for entry in filter(self.lacks_date_order, self.entries() or ()):
+        plan = self.plan()
+        for entry in filter(self.lacks_date_order, plan.entries if plan else ()):
             self.date_order_error = self.error = (
                 f"Choose whether the dates in {entry.label} have the day or the month first."
             )
         return not self.error
 
+    def _mapping_to_save(self) -> SavedMapping:
+        """A table that was given no other mapping than the suggested one goes on taking new paths by itself."""
+        if self.target.keeps_suggestion or not self.structure or not self.is_suggestion:
+            return self.mapping()
+        suggested = self.target.suggest(self.structure, self.fields, self.source.config)
+        return {} if self.mapping() == suggested else self.mapping()
+
     def save(self, actor: str) -> None:
         with writing_to(self.source.workspace):
             for spec in self._constrained.values():
                 self.target.save_constraints(self.source.workspace, spec, spec.constraints, actor)
-            save_mapping(self.source, self.mapping(), self.settings, self.seen_paths, actor)
+            save_mapping(self.source, self._mapping_to_save(), self.settings, self.seen_paths, actor)

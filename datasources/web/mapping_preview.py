@@ -20,20 +20,20 @@ class SampleRecord:
 
 
 def sample_records(form: MappingForm) -> dict[str, Any]:
-    entries = form.entries()
-    if entries is None or form.structure is None or not form.structure.first_records:
+    plan = form.plan()
+    if plan is None or form.structure is None or not form.structure.first_records:
         return {}
     batch = form.structure.first_batch()
-    facts = RunFacts(form.config, form.source.pk, last_run_at=form.source.last_success_at)
+    facts = RunFacts(plan.config, form.source.pk, last_run_at=form.source.last_success_at)
     try:
-        rows = Mapper(entries, form.target.keys(form.config), facts).primed_by(batch).map(batch)
+        rows = Mapper(plan.entries, form.target.keys(plan.config), facts).primed_by(batch).map(batch)
     except RunError as error:
         form.error = str(error)
         return {}
-    for entry in filter(form.lacks_date_order, entries):
+    for entry in filter(form.lacks_date_order, plan.entries):
         rows.columns[entry.slot] = ["Day or month first?"] * len(rows)
     form.target.refine(rows)
-    columns = form.target.shown_columns(rows, form.fields, form.config)
+    columns = form.target.shown_columns(rows, form.fields, plan.config)
     records = [
         SampleRecord(
             position,

@@ -11,7 +11,6 @@ from django.http import QueryDict
 from datasources.mapping.fields import snake_case
 from datasources.mapping.options import KINDS, OPTIONS, implied_type, kind_of, own_type_of
 from datasources.mapping.structure import PathSummary
-from datasources.values import TYPES
 from datasources.values.constraints import CONSTRAINTS
 from datasources.values.text import as_written, clean
 
@@ -41,6 +40,8 @@ class MappingRow:
     # The type of the field that it fills, which is "any" for a member.
     field_type: str = "any"
     summary: PathSummary | None = None
+    type_label: str = ""
+    flags: set[str] = field(default_factory=set)
     is_new_path: bool = False
     error: str = ""
 
@@ -53,10 +54,6 @@ class MappingRow:
         return (
             self.options.get("column", "") if self.summary else self.name or self.choice.strip(NEW_FIELD) or "this row"
         )
-
-    @property
-    def type_label(self) -> str:
-        return TYPES[self.summary.type].label if self.summary else ""
 
     @property
     def has_members(self) -> bool:
@@ -153,6 +150,7 @@ def row_from_post(posted: QueryDict, key: str, unread: set[str], depth: int = 0,
     )
     row.options = {name: given(name) for name in _TEXT_OPTIONS}
     row.choice, row.name, row.new_type = given("field"), clean(given("name")), given("new_type")
+    row.flags = set(posted.getlist(f"{key}-flag"))
     row.is_open = bool(given("open"))
     if given("constraints-of") == row.choice and row.choice:
         row.constraints = {name: given(name) for name in CONSTRAINTS}

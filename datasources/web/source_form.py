@@ -18,6 +18,7 @@ from datasources.sources.declarations import READING_VALUES, declared
 from datasources.targets import TARGETS
 from datasources.web import schedule_form
 from datasources.web.controls import MaskInput, form_field, form_value
+from datasources.write_settings import dataset_of
 from workspaces.timezones import zone_choices
 
 UPLOAD = "upload"
@@ -30,6 +31,7 @@ class SourceForm(forms.Form):
         """`given` presets a new source. A form that is `redrawing` shows no errors but those in its schedule."""
         self.source, self.redrawing, self.declared = source, redrawing, declared()
         values = {name: form_value(self.declared[name], value) for name, value in source.config.items()}
+        values["dataset"] = source.settings.get("dataset", "")
         values["connector"] = connector_name(source.config["url"]) or (UPLOAD if source.pk else next(iter(CONNECTORS)))
         values |= schedule_form.preset_of(source.config["schedule"]) | given
         if posted is not None:
@@ -38,6 +40,10 @@ class SourceForm(forms.Form):
         super().__init__(values if posted is not None else None, initial=values)
         self.connector = CONNECTORS.get(values["connector"])
         self.target = TARGETS.get(values["target"]) or source.target
+        if values["dataset"] == self.target.usual_dataset:
+            values["dataset"] = ""
+        self.declared |= {setting.name: setting for setting in self.target.settings}
+        self.takes_mapping = self.target.takes_mapping
         self.connectors = [(name, one.label, one.help) for name, one in CONNECTORS.items()]
         self.connectors.append((UPLOAD, "File upload", "A file from your computer, whenever you have a new one."))
         self.targets = [(name, one.label, one.help) for name, one in TARGETS.items()]
@@ -68,6 +74,8 @@ class SourceForm(forms.Form):
         }
         for name in ("connector", "target", *(name for names in self.sections.values() for name in names)):
             self.fields[name] = own.get(name) or form_field(self.declared[name])
+        if "dataset" in self.fields:
+            self.fields["dataset"] = form_field(dataset_of(self.target.usual_dataset))
         self.fields["name"].required = not self.redrawing
         if self.connector:
             self.fields["url"].required = not self.redrawing

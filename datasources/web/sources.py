@@ -108,6 +108,8 @@ def source_edit(request: Request, pk: int | None = None) -> HttpResponse:
     if pk:
         messages.success(request, "The settings are saved.")
         return redirect(source)
+    if not source.target.takes_mapping:
+        return redirect(start_run(source, request.user.email) if source.config["url"] else source)
     if source.config["url"]:
         start(Analysis, source, trigger=Trigger.HAND, actor=request.user.email)
     return redirect("mapping", source.pk)

@@ -20,6 +20,8 @@ _IMPORTS = (
     ("Bounces and complaints", "bounces.csv"),
     ("CRM customers", "customers-tuesday.csv"),
     ("Orders", "orders.csv"),
+    ("Product feed", "products.xml"),
+    ("Blog", "blog.xml"),
 )
 
 

@@ -1,7 +1,8 @@
-import datasources.staging.columns
 import django.db.models.deletion
 import django.utils.timezone
 from django.db import migrations, models
+
+import datasources.staging.columns
 
 
 class Migration(migrations.Migration):

@@ -3,7 +3,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.support.services import program
 
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=30_000)
 
 
 @pytest.fixture
@@ -17,7 +17,7 @@ def page(server):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program("chromium"))
         page, complaints = browser.new_page(base_url=server.url), []
-        page.set_default_timeout(60_000)
+        page.set_default_timeout(30_000)
         page.on("console", lambda message: message.type == "error" and complaints.append(message.text))
         page.on("pageerror", lambda error: complaints.append(error))
         page.on("dialog", lambda dialog: dialog.accept())

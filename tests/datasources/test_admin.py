@@ -13,7 +13,9 @@ def source(shop, site):
     return shop.run(url=f"{site.url}/c?t=t0ken", password="s3cret").source
 
 
-def test_every_admin_page_opens_and_shows_no_secret(support, source):
+def test_every_admin_page_opens_and_shows_no_secret(shop, support, source):
+    for target in ("table", "content", "events"):
+        shop.run(f"id,email,time\n1,{ANN},2024-01-01\n", target, target=target)
     for model in admin.site._registry:
         name = f"admin:{model._meta.app_label}_{model._meta.model_name}"
         urls = [reverse(f"{name}_changelist") + query for query in ("", "?q=ann")]
@@ -22,7 +24,7 @@ def test_every_admin_page_opens_and_shows_no_secret(support, source):
             page = support.get(url)
             assert page.status_code == 200, url
             assert not any(secret in page.text for secret in ("s3cret", "t0ken", source.secrets))
-    assert "broken" in support.get(f"/admin/datasources/problem/?run__id__exact={Run.objects.get().pk}").text
+    assert "broken" in support.get(f"/admin/datasources/problem/?run__id__exact={source.run_set.get().pk}").text
 
 
 def test_support_corrects_a_source_under_the_products_rules(shop, support, source):

@@ -30,6 +30,8 @@ def routes(shop):
     objects = {
         "sources": run.source,
         "runs": run,
+        "products": shop.run("id\na\n", "Goods", target="table") and shop.workspace.tables.get(),
+        "content": shop.run([{"a": 1}], "News", target="content").source,
         "lists": shop.list(),
         "recipients": shop.recipient(ANN),
         "workspaces": shop.workspace,
@@ -41,7 +43,7 @@ def routes(shop):
             arguments = {
                 name: objects[owners[name]].pk if name in owners else "tier" for name in entry.pattern.converters
             }
-            found.append((entry.name, reverse(entry.name, kwargs=arguments)))
+            found.append((entry.name, reverse(entry.name, kwargs=arguments) + "?key=a" * (entry.name == "table_row")))
     return found
 
 
@@ -57,7 +59,7 @@ def test_another_workspaces_objects_are_not_found_and_not_listed(routes, outside
             assert outsider.post(url).status_code == 404, url
             assert outsider.get(url).status_code in (404, 405), url
         else:
-            assert not re.search(b"People|ann@|>tier<", outsider.get(url).getvalue()), url
+            assert not re.search(b"People|ann@|>tier<|Goods|News", outsider.get(url).getvalue()), url
 
 
 def test_a_viewer_changes_and_exports_nothing(routes, viewer):

@@ -45,6 +45,12 @@ def with_code(text: object) -> SafeString:
 
 
 @register.filter
+def web_url(value: object) -> str:
+    """A link or picture from users' data, if it is a plain web address."""
+    return value if isinstance(value, str) and re.match(r"https?://", value, re.IGNORECASE) else ""
+
+
+@register.filter
 def starts_with(text: str, start: str) -> bool:
     return text.startswith(start)
 

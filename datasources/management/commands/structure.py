@@ -23,10 +23,10 @@ class Command(JobCommand):
             raise UserError(analysis.message)
         structure = analysis.structure
         if self.as_json:
-            self.print_json(structure_report(structure))
+            self.print_json(structure_report(structure, source.target))
             return
         self.stdout.write(f"Records: {structure.records:,}")
         width = max((len(summary.path) for summary in structure.paths), default=0)
         for path in structure.paths:
-            facts = f"{path.type:<8} {path.filled:>9,} filled, longest {path.max_length:<5,}"
+            facts = f"{source.target.type_of(path):<9} {path.filled:>9,} filled, longest {path.max_length:<5,}"
             self.stdout.write(f"{path.path:<{width}}  {facts} {', '.join(map(repr, path.samples))}")

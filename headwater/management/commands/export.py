@@ -4,11 +4,13 @@ from typing import Any
 
 from django.core.management import CommandError
 
+from delivery.content import content_sources, export_content
+from products.tables import export_table, table_named
 from recipients.exports import export_events, export_opt_outs, export_recipients
 from recipients.lists import list_named, members_of
 from workspaces.commands import WorkspaceCommand
 from workspaces.errors import UserError
-from workspaces.models import Workspace
+from workspaces.models import Workspace, name_key
 
 
 def _export_list(workspace: Workspace, name: str, as_csv: bool) -> Iterator[str]:
@@ -17,7 +19,23 @@ def _export_list(workspace: Workspace, name: str, as_csv: bool) -> Iterator[str]
     raise UserError(f"The workspace “{workspace}” has no list named “{name}”.")
 
 
-_NAMED: dict[str, Callable[[Workspace, str, bool], Iterator[str]]] = {"list": _export_list}
+def _export_table(workspace: Workspace, name: str, as_csv: bool) -> Iterator[str]:
+    if found := table_named(workspace, name):
+        return export_table(found, as_csv)
+    raise UserError(f"The workspace “{workspace}” has no table named “{name}”.")
+
+
+def _export_content(workspace: Workspace, name: str, as_csv: bool) -> Iterator[str]:
+    if found := content_sources(workspace).filter(name_key=name_key(name)).first():
+        return export_content(found, as_csv)
+    raise UserError(f"The workspace “{workspace}” has no content source named “{name}”.")
+
+
+_NAMED: dict[str, Callable[[Workspace, str, bool], Iterator[str]]] = {
+    "list": _export_list,
+    "table": _export_table,
+    "content": _export_content,
+}
 _WHOLE: dict[str, Callable[[Workspace, bool], Iterator[str]]] = {
     "events": export_events,
     "unsubscribes": export_opt_outs,
@@ -25,7 +43,7 @@ _WHOLE: dict[str, Callable[[Workspace, bool], Iterator[str]]] = {
 
 
 class Command(WorkspaceCommand):
-    help = "Print a list, the events or the unsubscribes."
+    help = "Print a list, a table, a content source, the events or the unsubscribes."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         super().add_arguments(parser)

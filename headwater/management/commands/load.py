@@ -32,6 +32,8 @@ class Command(JobCommand):
         parser.add_argument("input", metavar="FILE_OR_URL")
         target = parser.add_mutually_exclusive_group(required=True)
         target.add_argument("--list", metavar="NAME", help="add and update this list's recipients")
+        target.add_argument("--table", metavar="NAME", help="fill this product table")
+        target.add_argument("--content", metavar="NAME", help="keep the records as this content source")
         target.add_argument("--unsubscribes", action="store_true", help="opt every address out")
         parser.add_argument(
             "--set",
@@ -46,7 +48,10 @@ class Command(JobCommand):
         changes = dict(options["set"])
         if fixed := changes.keys() & {"name", "url", "target", "into"}:
             raise UserError(f"{min(fixed)} follows from the command's arguments, and cannot be given with --set.")
-        target, into = ("unsubscribes", "") if options["unsubscribes"] else ("list", options["list"].strip())
+        named = (
+            (target, options[target].strip()) for target in ("list", "table", "content") if options[target] is not None
+        )
+        target, into = next(named, ("unsubscribes", ""))
         if not into and target != "unsubscribes":
             raise UserError(f"Give the {target} a name.")
         path = options["input"]

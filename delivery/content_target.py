@@ -1,0 +1,118 @@
+"""The target `content`: a source's records as they are, in their order, replaced whole by each run."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from hashlib import blake2b
+
+from django.urls import reverse
+
+from datasources.formats.rss import RssReader
+from datasources.mapping.fields import Fields
+from datasources.mapping.options import SavedMapping
+from datasources.mapping.rows import Rows
+from datasources.mapping.structure import Structure
+from datasources.setting import Config
+from datasources.sources.saving import source_named
+from datasources.staging.layout import Layout
+from datasources.staging.staged import Staged
+from datasources.targets import Diff, Import, Link, Plan, Target, Writer
+from datasources.values.text import as_json, as_written, single
+from workspaces.models import Workspace
+
+_IDENTIFIERS = ("id", "@id", "guid")
+
+
+class ContentTarget(Target):
+    label = "Content"
+    help = "An RSS feed, XML or JSON, kept as it is for use in messages."
+    key_label = "id"
+    takes_mapping = keeps_suggestion = False
+    plans_from_sample = reads_news_feeds = True
+    usual_dataset = "full"
+
+    def keys(self, config: Config) -> tuple[str, ...]:
+        return ()
+
+    def fields(self, workspace: Workspace) -> Fields:
+        return {}
+
+    def is_key_name(self, path: str) -> bool:
+        return False
+
+    def suggest(self, structure: Structure, fields: Fields, config: Config) -> SavedMapping:
+        return {}
+
+    def replan(self, plan: Plan, workspace: Workspace, sample: Callable[[], Structure]) -> Plan:
+        return replace(plan, config={**plan.config, "is_news_feed": sample().unit == RssReader.unit})
+
+    def writer(self, run: Import) -> Writer:
+        return ContentWriter(run)
+
+    def destination(self, workspace: Workspace, config: Config) -> Link:
+        source = source_named(workspace, config["name"])
+        return Link("Content", reverse("content", args=[source.pk]) if source else "")
+
+
+class ContentWriter(Writer):
+    def __init__(self, run: Import) -> None:
+        self.scratch, self.is_news_feed = run.scratch, run.config["is_news_feed"]
+        self.scratch.values["is_feed_item"] = self.is_news_feed
+        self.staged = Staged(run.scratch, Layout([], []), [], {"item_key": "text", "item": "text"})
+        self._seen: Counter[bytes] = Counter()
+
+    def stage(self, batches: Iterable[Rows]) -> None:
+        self.staged.load(map(self._with_items, batches))
+        self.staged.analyze()
+        self.duplicates = self.staged.collapse("item_key", "first")
+
+    def _with_items(self, rows: Rows) -> Rows:
+        records = rows.batch.all_records if rows.batch else []
+        texts = [as_json(record) for record in records]
+        ids = (
+            next(filter(None, (as_written(single(record.get(name))) for name in _IDENTIFIERS)), "")
+            for record in records
+        )
+        rows.columns = {
+            "item": texts,
+            "item_key": [self._key(one or text) for one, text in zip(ids, texts, strict=True)],
+        }
+        return rows
+
+    def _key(self, identity: str) -> str:
+        """A feed that repeats an item has it once. Other records are all kept, alike or not."""
+        digest = blake2b(identity.encode(), digest_size=12).digest()
+        self._seen[digest] += not self.is_news_feed
+        return f"{digest.hex()}/{self._seen[digest]}"
+
+    def diff(self) -> Diff:
+        known = self.scratch.fill(
+            "known",
+            """SELECT s.seq, i.id, CASE WHEN i.text = s.item THEN 0 ELSE 1 END
+               FROM staged s CROSS JOIN delivery_contentitem i
+               WHERE s.live = 1 AND i.source_id = %(source)s AND i.key = s.item_key""",
+            seq="id",
+            item_id="integer",
+            differs="integer",
+        )
+        updated = self.scratch.number("SELECT sum(differs) FROM known")
+        stored = self.scratch.number("SELECT count(*) FROM delivery_contentitem WHERE source_id = %(source)s")
+        counts = Counter(created=self.staged.live - known, updated=updated, unchanged=known - updated)
+        counts.update(duplicates=self.duplicates, removed=stored - known)
+        return Diff(counts)
+
+    def apply(self) -> None:
+        self.scratch.index("known", "item_id")
+        self.scratch.execute(
+            """DELETE FROM delivery_contentitem AS i WHERE i.source_id = %(source)s
+               AND NOT EXISTS (SELECT 1 FROM known k WHERE k.item_id = i.id)"""
+        )
+        self.scratch.execute(
+            """UPDATE delivery_contentitem AS i SET text = s.item, position = s.seq FROM known k CROSS JOIN staged s
+               WHERE s.seq = k.seq AND i.id = k.item_id AND (k.differs = 1 OR i.position <> s.seq)"""
+        )
+        self.scratch.execute(
+            """INSERT INTO delivery_contentitem (source_id, position, key, text, is_feed_item)
+               SELECT %(source)s, s.seq, s.item_key, s.item, %(is_feed_item)s FROM staged s
+               WHERE s.live = 1 AND NOT EXISTS (SELECT 1 FROM known k WHERE k.seq = s.seq)"""
+        )

@@ -1,0 +1,153 @@
+"""The SQL table behind a product table.
+
+A row keeps its values as written, in `_values`. Each typed column is generated from that, so the import engine can
+compare rows as it does recipients, and changing a column's type never changes, or fails on, what is stored.
+"""
+
+from copy import copy
+
+from django.db import connection
+
+from datasources.mapping.column_types import FALSE_WORDS, INTEGER_TYPES, TRUE_WORDS
+from datasources.mapping.fields import check_field_name
+from products.columns import Column
+from products.models import Table
+
+# A PostgreSQL B-tree entry holds about 2,700 bytes.
+_LONGEST_IN_A_TREE = 600
+_GROUP_SEPARATORS = " \u00a0\u202f"
+
+
+def _is_postgresql() -> bool:
+    return connection.vendor == "postgresql"
+
+
+def row_id() -> str:
+    return "_id" if _is_postgresql() else "rowid"
+
+
+def _plain_number(text: str, mark: str) -> str:
+    for separator in (*_GROUP_SEPARATORS, "," if mark == "." else "."):
+        text = f"replace({text}, '{separator}', '')"
+    return f"replace({text}, ',', '.')" if mark == "," else text
+
+
+def _boolean(text: str, true: str, false: str) -> str:
+    return f"CASE WHEN lower({text}) IN {TRUE_WORDS} THEN {true} WHEN lower({text}) IN {FALSE_WORDS} THEN {false} END"
+
+
+def _postgresql_column(column: Column, name: str) -> tuple[str, str]:
+    value, text = f"(_values -> '{name}')", f"(_values ->> '{name}')"
+    if column.is_numeric:
+        plain = _plain_number(text, column.mark)
+        number = f"""CASE WHEN jsonb_typeof{value} = 'number' THEN {text}::numeric
+                          WHEN {plain} ~ '^-?[0-9]{{1,19}}([.][0-9]+)?$' THEN {plain}::numeric END"""
+        whole = f"""CASE WHEN {text} ~ '^-?[0-9]{{1,19}}$' THEN
+                        CASE WHEN {text}::numeric BETWEEN {-(2**63)} AND {2**63 - 1} THEN {text}::bigint END END"""
+        return ("numeric", number) if column.type == "decimal" else ("bigint", whole)
+    if column.type == "boolean":
+        return "boolean", _boolean(text, "true", "false")
+    if column.type == "json":
+        return "jsonb", f"'[]'::jsonb || {value}" if column.tally.repeats else value
+    return 'text COLLATE "C"', text
+
+
+def _sqlite_column(column: Column, name: str) -> tuple[str, str]:
+    path = f"""_values, '$."{name}"'"""
+    value, kind = f"json_extract({path})", f"json_type({path})"
+    text = f"CASE WHEN {kind} IN ('true', 'false') THEN {kind} ELSE {value} END"
+    if column.type in INTEGER_TYPES:
+        is_whole = f"{kind} IN ('integer', 'text') AND CAST(CAST({value} AS INTEGER) AS TEXT) = CAST({value} AS TEXT)"
+        return "INTEGER", f"CASE WHEN {is_whole} THEN CAST({value} AS INTEGER) END"
+    if column.type == "decimal":
+        plain = _plain_number(value, column.mark)
+        return (
+            "NUMERIC",
+            f"""CASE {kind} WHEN 'integer' THEN {value} WHEN 'real' THEN {value} WHEN 'text' THEN
+                    CASE WHEN {plain} GLOB '*[0-9]' AND ltrim({plain}, '-') NOT GLOB '*[^0-9.]*'
+                              AND {plain} NOT GLOB '*.*.*' THEN CAST({plain} AS NUMERIC) END END""",
+        )
+    if column.type == "boolean":
+        return "INTEGER", _boolean(text, "1", "0")
+    if column.type == "json":
+        spelled = f"CASE {kind} WHEN 'text' THEN json_quote({value}) ELSE {text} END"
+        return (
+            "TEXT",
+            f"CASE {kind} WHEN 'array' THEN {value} ELSE '[' || {spelled} || ']' END"
+            if column.tally.repeats
+            else spelled,
+        )
+    return "TEXT", text
+
+
+def _definition(column: Column) -> str:
+    # A valid name holds no quote and no percent sign, so it is safe inside a string literal.
+    name = check_field_name(column.name)
+    sql_type, expression = (_postgresql_column if _is_postgresql() else _sqlite_column)(column, name)
+    storage = "STORED" if _is_postgresql() else "VIRTUAL"
+    return f'"{column.physical}" {sql_type} GENERATED ALWAYS AS ({expression}) {storage}'
+
+
+def _indexes(table: Table) -> dict[str, tuple[str, str]]:
+    """By name: the statement that makes each, and the definition of its column."""
+    indexes = {}
+    for number, column in enumerate(table.columns):
+        if column.name in table.indexes and column.type != "json" and [column.name] != table.key:
+            name = f"{table.sql_name}_by_{number}"
+            using = "USING hash" if _is_postgresql() and column.tally.longest > _LONGEST_IN_A_TREE else ""
+            indexes[name] = (
+                f'CREATE INDEX {name} ON {table.sql_name} {using} ("{column.physical}")',
+                _definition(column),
+            )
+    return indexes
+
+
+def _run(statements: list[str]) -> None:
+    with connection.cursor() as cursor:
+        if statements and _is_postgresql():
+            # While it waits for the lock, every new reader waits behind it.
+            cursor.execute("SET LOCAL lock_timeout = '20s'")
+        for statement in statements:
+            cursor.execute(statement)
+
+
+def create(table: Table) -> Table:
+    """Returns the table as it is until `alter` completes it."""
+    bare = copy(table)
+    bare.indexes = []
+    if not _is_postgresql():
+        # SQLite adds them in no time afterwards, but would compute them for each row that is inserted.
+        bare.columns = []
+    own = (
+        '_id bigserial, _key text COLLATE "C" PRIMARY KEY, _values jsonb NOT NULL'
+        if _is_postgresql()
+        else "_key TEXT PRIMARY KEY NOT NULL, _values TEXT NOT NULL"
+    )
+    columns = ", ".join([own, "_run bigint", *map(_definition, bare.columns)])
+    _run([f"DROP TABLE IF EXISTS {table.sql_name}", f"CREATE TABLE {table.sql_name} ({columns})"])
+    return bare
+
+
+def drop(table: Table) -> None:
+    _run([f"DROP TABLE IF EXISTS {table.sql_name}"])
+
+
+def drop_outdated_indexes(before: Table, after: Table) -> None:
+    """Before rows are written, since a longer value may not fit an index as it is."""
+    wanted = _indexes(after)
+    _run([f"DROP INDEX {name}" for name, index in _indexes(before).items() if wanted.get(name) != index])
+
+
+def alter(before: Table, after: Table) -> None:
+    """Last in its transaction, since on PostgreSQL it keeps readers waiting until the commit."""
+    had = {column.name: _definition(column) for column in before.columns}
+    changed = [column for column in after.columns if had.get(column.name) != _definition(column)]
+    steps = [f'DROP COLUMN "{column.physical}"' for column in changed if column.name in had]
+    steps += [f"ADD COLUMN {_definition(column)}" for column in changed]
+    # PostgreSQL rewrites the table once for each statement, and SQLite takes only one step in each.
+    steps = [", ".join(steps)] if steps and _is_postgresql() else steps
+    existing = _indexes(before)
+    _run(
+        [f"ALTER TABLE {after.sql_name} {step}" for step in steps]
+        + [index[0] for name, index in _indexes(after).items() if existing.get(name) != index]
+    )

@@ -1,0 +1,91 @@
+from typing import Any
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import F
+from django.http import Http404, HttpResponse, HttpResponseBase
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from datasources.sources.saving import sources_writing
+from datasources.values.text import for_display
+from products.models import Table
+from products.rows import Row, Rows
+from products.tables import delete_table, export_table
+from workspaces.downloads import csv_download
+from workspaces.models import Role, name_key
+from workspaces.paging import page_of, search_text, sorted_by_request
+from workspaces.scoping import Request, workspace_view
+
+_ROWS_ON_A_PAGE = 48
+# What a custom feed may call the parts of a card.
+_CARD = {
+    "title": "title name productname product_name product model",
+    "image": "image_url image image_link imgurl img picture photo thumbnail images",
+    "price": "price price_vat cost",
+    "sale_price": "sale_price",
+    "currency": "currency currency_id price_currency",
+    "brand": "brand vendor manufacturer",
+    "availability": "availability",
+}
+
+
+def _table(request: Request, pk: int) -> Table:
+    return get_object_or_404(request.workspace.tables, pk=pk)
+
+
+def _card(row: Row) -> dict[str, Any]:
+    found = {
+        part: next((row[name] for name in names.split() if row.get(name) is not None), None)
+        for part, names in _CARD.items()
+    }
+    card = {part: value[0] if isinstance(value, list) and value else value for part, value in found.items()}
+    return card | {part: f"{card[part]:,.2f}" for part in ("price", "sale_price") if type(card[part]) in (int, float)}
+
+
+@workspace_view()
+def table_index(request: Request) -> HttpResponse:
+    found = request.workspace.tables.filter(name_key__contains=name_key(search_text(request)))
+    page = page_of(request, sorted_by_request(request, found, {"name": F("name_key"), "size": F("row_count")}))
+    rows = [(table, sources_writing(request.workspace, "table", table.name)) for table in page]
+    return render(request, "products/table_index.html", {"page": page, "rows": rows})
+
+
+@workspace_view()
+def table_page(request: Request, pk: int) -> HttpResponse:
+    table = _table(request, pk)
+    rows: Any = Rows(table, search=search_text(request), order=request.GET.get("sort", ""))
+    page = Paginator(rows, _ROWS_ON_A_PAGE).get_page(request.GET.get("page"))
+    context = {
+        "table": table,
+        "columns": table.columns,
+        "sources": sources_writing(request.workspace, "table", table.name),
+        "view": request.GET["view"] if request.GET.get("view") in ("cards", "columns") else "rows",
+        "page": page,
+        "rows": [(key, list(map(for_display, row.values())), _card(row)) for key, row in page],
+    }
+    return render(request, "products/table.html", context)
+
+
+@workspace_view()
+def row_page(request: Request, pk: int) -> HttpResponse:
+    table = _table(request, pk)
+    for key, row in Rows(table, keys=[request.GET.get("key", "").replace("\0", "")])[:1]:
+        values = [(name, for_display(value)) for name, value in row.items() if value is not None]
+        return render(request, "products/row.html", {"table": table, "key": key, "values": values, "card": _card(row)})
+    raise Http404
+
+
+@workspace_view(get=Role.EDITOR)
+def table_export(request: Request, pk: int) -> HttpResponseBase:
+    table = _table(request, pk)
+    return csv_download(table.name, export_table(table, as_csv=True, search=search_text(request)))
+
+
+@require_POST
+@workspace_view()
+def table_delete(request: Request, pk: int) -> HttpResponse:
+    table = _table(request, pk)
+    delete_table(table, request.user.email)
+    messages.success(request, f"“{table}” is deleted.")
+    return redirect("tables")

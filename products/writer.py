@@ -1,0 +1,200 @@
+"""Merges staged rows into a product table."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from copy import copy
+from dataclasses import replace
+
+from django.utils import timezone
+
+from datasources.errors import RunError
+from datasources.formats.base import path_key
+from datasources.mapping.column_types import TypeTally
+from datasources.mapping.entries import Entry
+from datasources.mapping.fields import FieldSpec
+from datasources.mapping.members import by_field
+from datasources.mapping.rows import RECORD_KEY, Rows
+from datasources.setting import Config
+from datasources.staging.changes import find_changes
+from datasources.staging.layout import Layout
+from datasources.staging.rules import rules_for
+from datasources.staging.staged import Staged
+from datasources.targets import Diff, Import, Writer
+from datasources.values.base import EMPTY, MISSING, Blank
+from datasources.values.text import as_json, as_written
+from products import schema
+from products.columns import new_column, widened
+from products.models import Table
+from products.tables import table_named
+
+_STANDARD_INDEXES = ["brand", "category", "price"]
+
+
+def wanted_indexes(config: Config, entries: Sequence[Entry]) -> list[str]:
+    names = {path_key(entry.given): entry.field.name for entry in entries if entry.kind == "column"}
+    names |= {path_key(entry.field.name): entry.field.name for entry in entries}
+    given = [names.get(path_key(name), name) for name in config["indexes"]]
+    return given or (_STANDARD_INDEXES if config.get("recognised_feed") else [])
+
+
+class TableWriter(Writer):
+    def __init__(self, run: Import) -> None:
+        self.run, self.scratch, self.config, self.result = run, run.scratch, run.config, Diff()
+        self.name, self.key = run.config["into"] or run.config["name"], run.config["key_columns"]
+        self.is_full = run.config["dataset"] == "full"
+        self._tallies: dict[str, TypeTally] = defaultdict(TypeTally)
+        planned = table_named(run.workspace, self.name)
+        self._planned_columns = [column.name for column in planned.columns] if planned else []
+        self.staged = Staged(run.scratch, Layout([], []), [], {RECORD_KEY: "text"})
+        self._entries_laid_out = -1
+
+    def _entries(self) -> list[Entry]:
+        """In a full dataset, the columns that the input lacks altogether are cleared too."""
+        named = {entry.field.name for entry in self.run.entries}
+        lacking = [name for name in self._planned_columns if name not in named and self.is_full]
+        return [*self.run.entries, *(Entry(FieldSpec(name, "any"), "null", None, "any") for name in lacking)]
+
+    def stage(self, batches: Iterable[Rows]) -> None:
+        self.staged.load(map(self._prepared, batches))
+        self.staged.analyze()
+        duplicates = self.staged.collapse(RECORD_KEY, self.config["duplicates"])
+        if duplicates and self.config["key_is_guessed"]:
+            raise RunError(f"“{self.key[0]}” looked like the key, but its values repeat. Set the source's `key`.")
+        self.result.counts["duplicates"] = duplicates
+
+    def _prepared(self, rows: Rows) -> Rows:
+        if self._entries_laid_out != len(self.run.entries):
+            self._entries_laid_out = len(self.run.entries)
+            self.staged.layout = Layout(self.staged.layout.slots, [entry.slot for entry in self._entries()])
+        unwritten = rows.rejected | rows.keyless | rows.filtered
+        for name, values in by_field(rows.columns).items():
+            self._tallies[name].add(
+                [one for index, one in enumerate(values) if index not in unwritten] if unwritten else values
+            )
+        keys = [rows.column(name) for name in self.key]
+        parts = zip(*(map(as_written, column) for column in keys), strict=True)
+        rows.columns[RECORD_KEY] = keys[0] if len(keys) == 1 else list(map(as_json, parts))
+        if self.is_full:
+            self._empty_what_is_missing(rows)
+        return rows
+
+    def _empty_what_is_missing(self, rows: Rows) -> None:
+        """An invalid value still leaves the stored one alone."""
+        invalid = {(problem.position, problem.field) for problem in rows.problems}
+        for entry in self._entries():
+            values, name = rows.column(entry.slot), entry.field.name
+            if Blank in set(map(type, values)) and MISSING in values:
+                pairs = zip(rows.positions, values, strict=True)
+                rows.columns[entry.slot] = [
+                    EMPTY if one is MISSING and (at, name) not in invalid else one for at, one in pairs
+                ]
+
+    def diff(self) -> Diff:
+        scratch, counts = self.scratch, self.result.counts
+        self.before = table_named(self.run.workspace, self.name)
+        self.after = self._widened_table()
+        known = updated = 0
+        scratch.create("known", seq="id", row_id="integer", live="integer")
+        if self.before:
+            self._find_known(self.before)
+        counts["skipped"] = self._pass_over_by_mode()
+        if self.before:
+            known = scratch.number(
+                "SELECT count(*) FROM known k CROSS JOIN staged s WHERE s.seq = k.seq AND s.live = 1"
+            )
+            self._find_changes(self.before)
+            updated = scratch.number("SELECT count(*) FROM changes WHERE was IS NOT NULL")
+            counts["removed"] = self._find_dropped(self.before)
+        counts.update(created=self.staged.live - known, updated=updated, unchanged=known - updated)
+        counts["invalid_values"] = self.staged.invalid_values()
+        self.after.row_count += counts["created"] - counts["removed"]
+        return self.result
+
+    def _widened_table(self) -> Table:
+        table = copy(self.before) if self.before else Table(workspace=self.run.workspace, name=self.name)
+        columns = {column.name: column for column in table.columns}
+        for entry in {entry.field.name: entry for entry in self.run.entries}.values():
+            name, earlier = entry.field.name, columns.get(entry.field.name)
+            start = earlier or new_column(name, list(columns.values()))
+            columns[name] = widened(start, entry, self._tallies[name], self.run.source_id, self.config["decimal"])
+            if table.row_count and (
+                not earlier or (earlier.tally.kinds and earlier.description != columns[name].description)
+            ):
+                change = f"changed from {earlier.description} to" if earlier else "is new, as"
+                self.result.warnings.append(f"The column “{name}” {change} {columns[name].description}.")
+        table.columns, table.key = list(columns.values()), self.key or table.key
+        table.feed = self.config["recognised_feed"] or table.feed
+        indexes = wanted_indexes(self.config, self.run.entries)
+        if indexes or table.indexed_by_source == self.run.source_id:
+            table.indexes, table.indexed_by_source = indexes, self.run.source_id
+        self.result.warnings += [
+            f"“{name}” holds JSON, so it has no index."
+            for name in indexes
+            if name in columns and columns[name].type == "json"
+        ]
+        return table
+
+    def _find_known(self, table: Table) -> None:
+        self.scratch.execute(
+            f"""INSERT INTO known SELECT s.seq, t.{schema.row_id()}, s.live FROM staged s CROSS JOIN {table.sql_name} t
+                WHERE t._key = s.{RECORD_KEY}"""
+        )
+        self.scratch.analyze("known")
+
+    def _pass_over_by_mode(self) -> int:
+        is_known = "EXISTS (SELECT 1 FROM known k WHERE k.seq = staged.seq)"
+        mode = self.config["mode"]
+        return 0 if mode == "upsert" else self.staged.retire(is_known if mode == "create" else f"NOT {is_known}")
+
+    def _find_changes(self, table: Table) -> None:
+        """A source owns a column that no other source has written."""
+        entries, layout = self._entries(), self.staged.layout
+        if self.staged.live:
+            own = {column.name for column in table.columns if column.sources in ([], [self.run.source_id])}
+            self.staged.rules = [
+                replace(
+                    rule,
+                    empty="clear"
+                    if self.is_full or rule.empty == "clear" or (rule.empty == "own" and rule.steps[0] in own)
+                    else "keep",
+                )
+                for rule in rules_for(entries, layout, self.config["empty"])
+            ]
+        self.result.changed_fields = find_changes(
+            self.staged,
+            "changes",
+            f"""SELECT k.row_id, t._values, NULL, s.data, s.marks, 0
+                FROM known k CROSS JOIN staged s CROSS JOIN {table.sql_name} t
+                WHERE s.seq = k.seq AND s.live = 1 AND t.{schema.row_id()} = k.row_id AND t._values <> s.data""",
+        )
+
+    def _find_dropped(self, table: Table) -> int:
+        self.scratch.create("dropped", row_id="id")
+        if not self.is_full:
+            return 0
+        self.scratch.index("known", "row_id")
+        return self.scratch.execute(
+            f"""INSERT INTO dropped SELECT t.{schema.row_id()} FROM {table.sql_name} t
+                WHERE NOT EXISTS (SELECT 1 FROM known k WHERE k.row_id = t.{schema.row_id()})"""
+        )
+
+    def apply(self) -> None:
+        before, table, scratch = self.before, self.after, self.scratch
+        if any(self.result.counts[name] for name in ("created", "updated", "removed")):
+            table.updated_at = timezone.now()
+        table.save()
+        if before:
+            schema.drop_outdated_indexes(before, table)
+            row_id = schema.row_id()
+            scratch.execute(f"DELETE FROM {table.sql_name} WHERE {row_id} IN (SELECT row_id FROM dropped)")
+            scratch.execute(
+                f"""UPDATE {table.sql_name} AS t SET _values = c.fields FROM changes c
+                    WHERE t.{row_id} = c.row_id AND c.was IS NOT NULL"""
+            )
+        else:
+            before = schema.create(table)
+        scratch.execute(
+            f"""INSERT INTO {table.sql_name} (_key, _values, _run) SELECT s.{RECORD_KEY}, s.data, %(run)s FROM staged s
+                WHERE s.live = 1 AND NOT EXISTS (SELECT 1 FROM known k WHERE k.seq = s.seq)"""
+        )
+        schema.alter(before, table)
