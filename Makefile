@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: run test lint bench lock
+.PHONY: run test faults lint bench lock
 
 run: .venv/installed
 	$(BIN)/headwater serve --demo $(ARGS)
@@ -11,6 +11,11 @@ run: .venv/installed
 test: .venv/installed-dev
 	$(BIN)/pytest -n 3 $(ARGS)
 	TEST_DATABASE=postgresql $(BIN)/pytest -n 2 $(ARGS)
+
+# The fault suite in full. `make test` runs it with fewer kills.
+faults: .venv/installed-dev
+	FAULT_KILLS=100 $(BIN)/pytest --timeout 1800 -rP tests/guarantees $(ARGS)
+	FAULT_KILLS=100 TEST_DATABASE=postgresql $(BIN)/pytest --timeout 1800 -rP tests/guarantees $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

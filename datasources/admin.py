@@ -14,8 +14,9 @@ from django.urls import reverse
 from django.utils.html import format_html
 
 from datasources.jobs import lifecycle
-from datasources.jobs.starting import start_run
+from datasources.jobs.starting import nudge, start_run
 from datasources.models import Problem, Run, Source
+from datasources.runs import decisions
 from datasources.sources.saving import definition_of, save_source, whole_definition
 from workspaces.errors import UserError
 from workspaces.models import Activity
@@ -73,7 +74,7 @@ class SourceAdmin(SourceActions):
     list_filter = ["workspace"]
     search_fields = ["name", "workspace__name"]
     readonly_fields = ["workspace", "last_success_at", "next_run_at", "runs"]
-    actions = ["run", "pause", "resume"]
+    actions = ["run", "preview", "pause", "resume"]
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return self.has_operate_permission(request)
@@ -96,6 +97,10 @@ class SourceAdmin(SourceActions):
     def run(self, request: HttpRequest, sources: QuerySet[Source]) -> None:
         self.act(request, sources, "Started a run", start_run)
 
+    @admin.action(description="Preview", permissions=["operate"])
+    def preview(self, request: HttpRequest, sources: QuerySet[Source]) -> None:
+        self.act(request, sources, "Started a preview", lambda source, actor: start_run(source, actor, is_preview=True))
+
     @admin.action(description="Pause", permissions=["operate"])
     def pause(self, request: HttpRequest, sources: QuerySet[Source]) -> None:
         self.act(request, sources, "Paused", lambda source, actor: save_source(source, {"paused": True}, actor))
@@ -111,10 +116,10 @@ class RunAdmin(SourceActions):
     list_filter = ["status", "source__workspace"]
     search_fields = ["=id", "source__name", "message"]
     fields = [
-        *("source", "status", "message", "warnings", "counts", "problem_list"),
+        *("source", "status", "message", "warnings", "holds", "counts", "changed_fields", "problem_list"),
         *("trigger", "actor", "upload_name", "created_at", "started_at", "finished_at"),
     ]
-    actions = ["rerun", "cancel"]
+    actions = ["rerun", "cancel", "approve", "discard", "undo"]
 
     @admin.display(description="Problems")
     def problem_list(self, run: Run) -> str:
@@ -126,6 +131,20 @@ class RunAdmin(SourceActions):
     @admin.action(description="Run the source again", permissions=["operate"])
     def rerun(self, request: HttpRequest, runs: QuerySet[Run]) -> None:
         self.act(request, runs, "Started a run", lambda run, actor: start_run(run.source, actor))
+
+    @admin.action(description="Approve", permissions=["operate"])
+    def approve(self, request: HttpRequest, runs: QuerySet[Run]) -> None:
+        self.act(request, runs, "Approved a run", lambda run, actor: nudge(decisions.approve(run, actor)))
+
+    @admin.action(description="Discard", permissions=["operate"])
+    def discard(self, request: HttpRequest, runs: QuerySet[Run]) -> None:
+        self.act(request, runs, "Discarded a run", decisions.discard)
+
+    @admin.action(description="Undo, keeping its opt-outs", permissions=["operate"])
+    def undo(self, request: HttpRequest, runs: QuerySet[Run]) -> None:
+        self.act(
+            request, runs, "Started an undo", lambda run, actor: decisions.start_undo(run, actor, with_opt_outs=False)
+        )
 
     @admin.action(description="Cancel", permissions=["operate"])
     def cancel(self, request: HttpRequest, runs: QuerySet[Run]) -> None:

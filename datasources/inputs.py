@@ -1,8 +1,7 @@
 """Where a job's input comes from: an uploaded file, or the source's connector."""
 
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 
@@ -10,7 +9,6 @@ from django.conf import settings
 from django.core.files import File
 from django.core.files.storage import default_storage
 from django.db import transaction
-from django.db.models import Max
 from django.utils import timezone
 
 from datasources.connectors import CONNECTORS, connector_name
@@ -21,11 +19,12 @@ from datasources.formats.base import Input, Reader, path_key
 from datasources.jobs.tracker import Tracker
 from datasources.limits import Limits
 from datasources.mapping.options import option_tables
-from datasources.models import ACTIVE, Analysis, Job, Run, Source, Upload
+from datasources.models import ACTIVE, Analysis, Job, Run, Source, Status, Upload
 from datasources.setting import Config
 from datasources.values.text import clean
 
 UPLOADS_KEPT_FOR = timedelta(days=7)
+_KEEP_THEIR_INPUT = (Status.HELD, Status.PREVIEWED, Status.FAILED)
 # Long enough for a file to get its row, and for a waiting command to get its turn.
 _GRACE = timedelta(hours=6)
 
@@ -63,22 +62,41 @@ def _delete(upload: Upload) -> None:
             transaction.on_commit(lambda: upload.file.delete(save=False))
 
 
-def release_uploads(job: Job) -> None:
-    """After a job: keep only the latest file of a source that takes uploads."""
-    keep = None if job.source.settings.get("url") else latest_upload(job.source)
+def _wanted(source: Source) -> set[int]:
+    """The latest file of a source that takes uploads, and the input of its latest held, previewed and failed run."""
+    latest = None if source.settings.get("url") else latest_upload(source)
+    with_input = source.run_set.filter(upload__isnull=False).values_list("upload", flat=True)
+    kept = [with_input.filter(status=status).first() for status in _KEEP_THEIR_INPUT]
+    return set(filter(None, [latest.pk if latest else None, *kept]))
+
+
+class _Movable(File):
+    def temporary_file_path(self) -> str:
+        return str(self.name)
+
+
+def release_input(job: Job) -> None:
+    """After a job: keep the input that may be wanted again, and delete the rest."""
+    spooled = spool_path(job)
+    if isinstance(job, Run) and spooled.exists() and job.row().filter(status__in=_KEEP_THEIR_INPUT).exists():
+        with suppress(OSError), spooled.open("rb") as stream:
+            stored = default_storage.save(uuid.uuid4().hex, _Movable(stream, str(spooled)))
+            job.row().update(
+                upload=Upload.objects.create(source=job.source, file=stored, is_whole=False, was_read=True)
+            )
+    discard_spool(job)
     # A file that no job has read yet belongs to a command that is waiting for its turn.
     job.source.uploads.filter(pk=job.upload_id or 0).update(was_read=True)
-    for upload in job.source.uploads.filter(was_read=True).exclude(pk=keep.pk if keep else 0):
+    for upload in job.source.uploads.filter(was_read=True).exclude(pk__in=_wanted(job.source)):
         _delete(upload)
 
 
 def sweep_uploads() -> None:
     """Delete the files that have expired, and those that a crash or a deleted source left behind."""
     now = timezone.now()
-    latest = Upload.objects.filter(is_whole=True).values("source").annotate(newest=Max("pk")).values("newest")
-    superseded = Upload.objects.filter(created_at__lt=now - _GRACE).exclude(pk__in=latest)
-    for upload in superseded | Upload.objects.filter(created_at__lt=now - UPLOADS_KEPT_FOR):
-        _delete(upload)
+    for upload in Upload.objects.filter(created_at__lt=now - _GRACE).select_related("source"):
+        if upload.created_at < now - UPLOADS_KEPT_FOR or upload.pk not in _wanted(upload.source):
+            _delete(upload)
     for name in set(default_storage.listdir("")[1]) - set(Upload.objects.values_list("file", flat=True)):
         with suppress(FileNotFoundError):
             if default_storage.get_modified_time(name) < now - _GRACE:
@@ -94,39 +112,43 @@ def spool_path(job: Job) -> Path:
     return settings.DATA_DIR / "spool" / job.key
 
 
-@contextmanager
-def _spooled(job: Job, tracker: Tracker) -> Iterator[Path]:
-    if job.upload_name:
+def partial_path(job: Job) -> Path:
+    return spool_path(job).with_suffix(".part")
+
+
+def discard_spool(job: Job) -> None:
+    for path in (spool_path(job), partial_path(job)):
+        path.unlink(missing_ok=True)
+
+
+def fetch(job: Job, tracker: Tracker, validators: dict[str, str]) -> tuple[Path, dict[str, str]]:
+    """The job's input, with its own validators. Raises NotModified if those given still describe it."""
+    if job.upload or job.upload_name or getattr(job, "approved_by", ""):
         if job.upload is None or not default_storage.exists(job.upload.file.name or ""):
-            raise RunError("The uploaded file is no longer there. Upload it again.")
-        yield Path(job.upload.file.path)
-        return
+            raise RunError("The file is no longer there. Upload it, or run the source, again.")
+        return Path(job.upload.file.path), {}
     config = job.source.config_with_secrets()
     if not config["url"]:
         raise RunError("This source has no address, so it needs a file.")
     tracker.enter("fetching")
-    try:
-        with spool_path(job).open("wb") as file:
-            spool = Spool(file, limits_for(job.source), tracker.advance)
-            CONNECTORS[connector_name(config["url"])].fetch(config, spool)
-        yield spool_path(job)
-    finally:
-        spool_path(job).unlink(missing_ok=True)
+    with partial_path(job).open("wb") as file:
+        spool = Spool(file, limits_for(job.source), tracker.advance)
+        spool.validators = validators
+        CONNECTORS[connector_name(config["url"])].fetch(config, spool)
+    return partial_path(job).replace(spool_path(job)), spool.validators
 
 
-@contextmanager
-def reading(job: Job, config: Config, tracker: Tracker) -> Iterator[Reader]:
-    target, mapping = job.source.target, job.saved_mapping or {}
+def reader_of(job: Job, file: Path, config: Config, tracker: Tracker) -> Reader:
+    target, keys = job.source.target, job.source.target.keys(config)
     tables = [
         table
-        for name, saved in mapping.items()
-        if name.lower() in target.keys(config)
+        for name, saved in (job.saved_mapping or {}).items()
+        if name.lower() in keys
         for table in option_tables(saved)
     ]
-    mapped_keys = {path_key(table["column"]) for table in tables if "column" in table}
-    mapped_keys |= set(map(path_key, config["key"] if not target.keys(config) else ()))
-    is_key = (lambda path: path_key(path) in mapped_keys) if mapped_keys else target.is_key_name
-    with _spooled(job, tracker) as file:
-        tracker.enter("analysing")
-        data = Input(file, config, limits_for(job.source), is_key, tracker.advance)
-        yield target.adapt(open_reader(data, target.reads_news_feeds))
+    key_paths = {path_key(table["column"]) for table in tables if "column" in table}
+    key_paths |= set(map(path_key, () if keys else config["key"]))
+    is_key = (lambda path: path_key(path) in key_paths) if key_paths else target.is_key_name
+    tracker.enter("analysing")
+    data = Input(file, config, limits_for(job.source), is_key, tracker.advance)
+    return target.adapt(open_reader(data, target.reads_news_feeds))

@@ -10,7 +10,9 @@ from datasources.mapping.structure import Structure
 from datasources.sources import schedules
 from datasources.sources.declarations import with_defaults
 from datasources.sources.secret_settings import reveal
+from datasources.staging.columns import KeyField
 from datasources.targets import TARGETS, Link, Target
+from datasources.values.text import for_display
 from workspaces.models import Named, Workspace
 from workspaces.secrets import unseal
 
@@ -18,6 +20,15 @@ UNUSED_AFTER = timedelta(days=90)
 OVERDUE_AFTER = timedelta(minutes=2)
 OUTCOMES = ("created", "updated", "unchanged", "duplicates", "skipped", "rejected")
 COUNTS = ("read", *OUTCOMES, "removed", "invalid_values")
+
+
+class Condition(models.TextChoices):
+    FINE = "fine"
+    FAILING = "failing"
+    HELD = "held"
+    # Nothing needs attention, but nothing has recovered either.
+    DISCARDED = "discarded"
+    STALE = "stale"
 
 
 class SourceQuerySet(models.QuerySet["Source"]):
@@ -48,6 +59,13 @@ class Source(Named):
     next_run_at = models.DateTimeField(null=True, db_index=True)
     # The workspace's zone when `next_run_at` was worked out.
     scheduled_in = models.CharField(max_length=64, blank=True)
+    input_digest = models.CharField(max_length=64, blank=True)
+    input_changed_at = models.DateTimeField(null=True)
+    # What the last successful run read and left behind: see `runs.shortcut`.
+    settled = models.JSONField(default=dict)
+    # How its last run ended, and the state that the last alert was about.
+    condition = models.CharField(max_length=16, choices=Condition, default=Condition.FINE)
+    alerted = models.CharField(max_length=16, choices=Condition, default=Condition.FINE)
 
     objects = SourceQuerySet.as_manager()
 
@@ -94,6 +112,13 @@ class Source(Named):
         return self.next_run_at is not None and self.next_run_at < timezone.now() - OVERDUE_AFTER
 
     @property
+    def is_stale(self) -> bool:
+        hours = self.settings.get("max_age")
+        return (
+            bool(hours) and (timezone.now() - (self.input_changed_at or self.created_at)).total_seconds() > hours * 3600
+        )
+
+    @property
     def schedule_in_words(self) -> str:
         return schedules.in_words(self.settings["schedule"]) if "schedule" in self.settings else ""
 
@@ -106,7 +131,8 @@ class Source(Named):
 
 class Upload(models.Model):
     source = models.ForeignKey(Source, models.CASCADE, related_name="uploads")
-    name = models.CharField(max_length=255)
+    # Empty for input that was fetched, and kept after its run.
+    name = models.CharField(max_length=255, blank=True)
     file = models.FileField()
     # Corrected records never stand in for the source's latest file.
     is_whole = models.BooleanField(default=True)
@@ -121,8 +147,12 @@ class Status(models.TextChoices):
     QUEUED = "queued"
     RUNNING = "running"
     SUCCEEDED = "succeeded"
+    UNCHANGED = "unchanged"
+    PREVIEWED = "previewed"
+    HELD = "held"
     FAILED = "failed"
     CANCELLED = "cancelled"
+    UNDONE = "undone"
 
 
 ACTIVE = (Status.QUEUED, Status.RUNNING)
@@ -173,6 +203,10 @@ class Job(models.Model):
     def saved_mapping(self) -> Any:
         return self.source.mapping
 
+    def is_same_request(self, details: dict[str, Any]) -> bool:
+        """Whether someone who asks for a job with these details can join this one."""
+        return True
+
     @property
     def is_active(self) -> bool:
         return self.status in ACTIVE
@@ -193,6 +227,16 @@ class Run(Job):
     overrides = models.JSONField(default=dict)
     # Whether the suggested mapping may become the source's own.
     may_save_mapping = models.BooleanField(default=True)
+    is_preview = models.BooleanField(default=False)
+    # Each guard that holds it, or would: its `text`, and the `topic` of its examples.
+    holds = models.JSONField(default=list)
+    approved_by = models.CharField(max_length=254, blank=True)
+    # For undo: the target, the scope if the run changed anything there, and what the writer noted.
+    target = models.CharField(max_length=32, blank=True)
+    scope = models.TextField(blank=True)
+    written = models.JSONField(default=dict)
+    # Its problems and history have been deleted.
+    is_expired = models.BooleanField(default=False)
     counts = models.JSONField(default=dict)
     changed_fields = models.JSONField(default=dict)
     warnings = models.JSONField(default=list)
@@ -214,6 +258,13 @@ class Run(Job):
     def saved_mapping(self) -> Any:
         return dict(self.overrides.get("mapping", ())) or self.source.mapping
 
+    def is_same_request(self, details: dict[str, Any]) -> bool:
+        return self.is_preview == details.get("is_preview", False)
+
+    @property
+    def can_be_undone(self) -> bool:
+        return self.status == Status.SUCCEEDED and not self.is_expired
+
     @property
     def all_counts(self) -> dict[str, int]:
         return {name: self.counts.get(name, 0) for name in COUNTS}
@@ -234,6 +285,118 @@ class Analysis(Job):
         return msgspec.json.decode(self.result, type=Structure)
 
 
+class Undo(Job):
+    lock_space = 3
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="undos")
+    with_opt_outs = models.BooleanField(default=False)
+    # Sentences that say what was taken back, and what was left alone.
+    report = models.JSONField(default=list)
+
+    def __str__(self) -> str:
+        return f"Undo of run {self.run_id}"
+
+    def is_same_request(self, details: dict[str, Any]) -> bool:
+        return (self.run, self.with_opt_outs) == (details["run"], details["with_opt_outs"])
+
+
+JOB_MODELS: tuple[type[Job], ...] = (Run, Analysis, Undo)
+
+
+class Change(models.Model):
+    """One step in a row's history. A row that a run created needs none: it names that run itself."""
+
+    # Null for a person's edit, and for an undo.
+    run = models.ForeignKey(Run, models.DO_NOTHING, null=True, related_name="changes", db_constraint=False)
+    actor = models.CharField(max_length=300, blank=True)
+    # The kind of row, such as "recipient" or "table 3", and which one.
+    subject = KeyField()
+    row = KeyField()
+    action = models.CharField(max_length=16)
+    # The values that changed, before and after.
+    was = models.JSONField(null=True)
+    now = models.JSONField(null=True)
+    time = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        indexes = [models.Index(fields=["row", "subject"], name="change_by_row")]
+
+    def __str__(self) -> str:
+        return f"{self.subject} {self.row} {self.action}"
+
+    @property
+    def differences(self) -> list[tuple[str, str, str]]:
+        return differences(self.was, self.now) if self.action == "changed" else []
+
+
+class Example(models.Model):
+    """One row before and after a run, as its page shows it."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="examples")
+    topic = models.TextField()
+    label = models.TextField()
+    was = models.JSONField(default=dict)
+    now = models.JSONField(default=dict)
+
+    class Meta:
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return self.label
+
+    @property
+    def differences(self) -> list[tuple[str, str, str]]:
+        return differences(self.was, self.now)
+
+
+def differences(was: Any, now: Any) -> list[tuple[str, str, str]]:
+    was, now = was or {}, now or {}
+    return [(name, for_display(was.get(name)), for_display(now.get(name))) for name in sorted({*was, *now})]
+
+
+class Version(models.Model):
+    """Counts the writes to one part of a workspace's data."""
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE)
+    scope = models.TextField()
+    number = models.BigIntegerField(default=0)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workspace", "scope"], name="version_scope")]
+
+    def __str__(self) -> str:
+        return f"{self.scope} {self.number}"
+
+
+class Webhook(models.Model):
+    workspace = models.OneToOneField(Workspace, models.CASCADE, related_name="webhook")
+    host = models.TextField()
+    # Its address and signing secret.
+    secrets = models.TextField()
+
+    def __str__(self) -> str:
+        return self.host
+
+
+class Alert(models.Model):
+    """One message, to be sent over one channel."""
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="alerts")
+    channel = models.CharField(max_length=16)
+    content = models.JSONField()
+    created_at = models.DateTimeField(default=timezone.now)
+    attempts = models.PositiveSmallIntegerField(default=0)
+    # Null once it has been sent, or given up.
+    due_at = models.DateTimeField(null=True, default=timezone.now, db_index=True)
+    error = models.TextField(blank=True)
+
+    class Meta:
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return str(self.content["title"])
+
+
 class Problem(models.Model):
     # No constraint, which would be checked for each of a million rows. Deleting a run still deletes them.
     run = models.ForeignKey(Run, models.CASCADE, related_name="problems", db_constraint=False, db_index=False)
@@ -243,6 +406,8 @@ class Problem(models.Model):
     value = models.TextField(blank=True)
     reason = models.TextField()
     rejected = models.BooleanField()
+    # The key of the record, by which a person's problems are found.
+    subject = models.TextField(blank=True)
     record = models.JSONField(null=True)
 
     class Meta:

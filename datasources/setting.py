@@ -11,6 +11,7 @@ from datasources.values.words import BOOLEANS
 Config = Mapping[str, Any]
 # Stands for a saved secret wherever settings are shown. Sent back unchanged, it keeps that secret.
 MASK = "•••"
+OFF = "off"
 
 
 @dataclass(frozen=True)
@@ -18,9 +19,9 @@ class Setting:
     name: str
     label: str
     help: str = ""
-    kind: Literal["text", "long_text", "character", "verbatim", "boolean", "integer", "choice", "headers", "lines"] = (
-        "text"
-    )
+    kind: Literal[
+        "text", "long_text", "character", "verbatim", "boolean", "integer", "choice", "headers", "lines", "amount"
+    ] = "text"
     default: Any = ""
     choices: Mapping[str, str] = field(default_factory=dict)
     secret: bool = False
@@ -107,6 +108,15 @@ def _lines(setting: Setting, value: Any) -> list[str]:
     return list(dict.fromkeys(filter(None, (_line(setting, item) for item in items))))
 
 
+def _amount(setting: Setting, value: Any) -> float | str:
+    if value is False or str(value).strip().lower() in (OFF, "false"):
+        return OFF
+    if not re.fullmatch(r"[0-9]{1,6}(?:[.,][0-9]{1,6})?", text := str(value).strip().removesuffix("%").strip()):
+        raise ValueError("It must be a number, or the word off.")
+    number = float(text.replace(",", "."))
+    return int(number) if number.is_integer() else number
+
+
 _CLEANERS: dict[str, Callable[[Setting, Any], Any]] = {
     "text": _line,
     "long_text": lambda setting, value: clean(_string(setting, value)),
@@ -117,4 +127,5 @@ _CLEANERS: dict[str, Callable[[Setting, Any], Any]] = {
     "choice": _choice,
     "headers": _headers,
     "lines": _lines,
+    "amount": _amount,
 }

@@ -17,6 +17,7 @@ from datasources.mapping.rows import RECORD_KEY, Rows
 from datasources.mapping.structure import PathSummary, Structure
 from datasources.setting import Config, Setting
 from datasources.staging.scratch import Scratch
+from datasources.staging.summary import ChangeSummary
 from datasources.values.constraints import Constraints
 from workspaces.models import Workspace
 
@@ -58,17 +59,45 @@ class Rejection(NamedTuple):
 
 @dataclass
 class Diff:
-    """What applying the staged rows would do."""
+    """What applying the staged rows would do. The counts, the preview and the guards all come from it."""
 
     counts: Counter[str] = field(default_factory=Counter)
-    changed_fields: Counter[str] = field(default_factory=Counter)
+    changes: ChangeSummary = field(default_factory=ChangeSummary)
+    # The target's rows before the run, and the records of the input that are compared with a stored row.
+    size: int = 0
+    known: int = 0
+    # How many of those it would newly opt out, and among how many. Both are 0 where the guard does not apply.
+    opted_out: int = 0
+    opted_out_among: int = 0
+    # Whether it writes something that no count shows.
+    writes_more: bool = False
     # In the order of the input.
     rejections: Iterable[Rejection] = ()
     warnings: list[str] = field(default_factory=list)
 
+    @property
+    def writes(self) -> bool:
+        counted = any(self.counts[name] for name in ("created", "updated", "removed"))
+        return counted or self.writes_more or bool(self.changes.changed)
+
+
+@dataclass(frozen=True)
+class Undoing:
+    """What a target knows when it takes a run back. Its scratch has the same values as the run's had."""
+
+    workspace: Workspace
+    # What the run's writer returned from `apply`.
+    written: Config
+    # Whether a later run, still in force, has written to the same scope.
+    has_later_runs: bool
+    scratch: Scratch
+
 
 class Writer(ABC):
     """Takes one run's rows to the target. The pipeline calls each step once, in this order."""
+
+    def screen(self, rows: Rows) -> None:  # noqa: B027
+        """Filter out records of which nothing may be stored, not even a problem."""
 
     @abstractmethod
     def stage(self, batches: Iterable[Rows]) -> None:
@@ -79,8 +108,8 @@ class Writer(ABC):
         """Compare with the target, under the workspace's lock, and write only temporary tables."""
 
     @abstractmethod
-    def apply(self) -> None:
-        """Write the difference, in the transaction that found it."""
+    def apply(self) -> dict[str, Any]:
+        """Write the difference and its history, in the transaction that found it. Returns what undo must know."""
 
 
 @dataclass(frozen=True)
@@ -105,6 +134,9 @@ class Target(ABC):
     # Whether a run can start from the first records alone, whatever the format.
     plans_from_sample = False
     reads_news_feeds = False
+    # Whether it is usual for new rows to take the place of old ones.
+    rotates = False
+    guards_growth = False
     # Whether each record without a key is a problem. Customers without an address are too usual for that.
     reports_missing_keys = False
     # The settings that list columns, which the mapping screen shows as a box on each row.
@@ -168,6 +200,18 @@ class Target(ABC):
 
     @abstractmethod
     def writer(self, run: Import) -> Writer: ...
+
+    @abstractmethod
+    def undo(self, undoing: Undoing) -> list[str]:
+        """Take a run back, under the workspace's lock. Returns sentences that say what was done."""
+
+    def lift_opt_outs(self, scratch: Scratch) -> list[str]:
+        """Those that the run in %(run)s recorded."""
+        return []
+
+    @abstractmethod
+    def scope(self, config: Config) -> str:
+        """The part of the workspace's data on which a run's result depends."""
 
     @abstractmethod
     def destination(self, workspace: Workspace, config: Config) -> Link:

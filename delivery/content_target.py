@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from hashlib import blake2b
+from typing import Any
 
 from django.urls import reverse
 
@@ -12,14 +13,25 @@ from datasources.mapping.fields import Fields
 from datasources.mapping.options import SavedMapping
 from datasources.mapping.rows import Rows
 from datasources.mapping.structure import Structure
+from datasources.models import Change
 from datasources.setting import Config
 from datasources.sources.saving import source_named
-from datasources.staging.layout import Layout
+from datasources.staging import history
+from datasources.staging.history import said
+from datasources.staging.layout import Layout, decode_json
 from datasources.staging.staged import Staged
-from datasources.targets import Diff, Import, Link, Plan, Target, Writer
+from datasources.staging.summary import EXAMPLES
+from datasources.targets import Diff, Import, Link, Plan, Target, Undoing, Writer
 from datasources.values.text import as_json, as_written, single
+from delivery.models import ContentItem
 from workspaces.models import Workspace
 
+_SUBJECT = "content"
+_NEW = "FROM staged s WHERE s.live = 1 AND NOT EXISTS (SELECT 1 FROM known k WHERE k.seq = s.seq)"
+_GONE = """FROM delivery_contentitem AS i
+           WHERE i.source_id = %(source)s AND NOT EXISTS (SELECT 1 FROM known k WHERE k.item_id = i.id)"""
+_DISPLACED = """FROM known k CROSS JOIN delivery_contentitem i
+                WHERE i.id = k.item_id AND (k.differs = 1 OR i.position <> k.seq)"""
 _IDENTIFIERS = ("id", "@id", "guid")
 
 
@@ -28,7 +40,7 @@ class ContentTarget(Target):
     help = "An RSS feed, XML or JSON, kept as it is for use in messages."
     key_label = "id"
     takes_mapping = keeps_suggestion = False
-    plans_from_sample = reads_news_feeds = True
+    plans_from_sample = reads_news_feeds = rotates = True
     usual_dataset = "full"
 
     def keys(self, config: Config) -> tuple[str, ...]:
@@ -48,6 +60,24 @@ class ContentTarget(Target):
 
     def writer(self, run: Import) -> Writer:
         return ContentWriter(run)
+
+    def scope(self, config: Config) -> str:
+        return f"content {config['source_id']}"
+
+    def undo(self, undoing: Undoing) -> list[str]:
+        if undoing.has_later_runs:
+            return ["A later run has replaced the content since, so it was left alone."]
+        values = undoing.scratch.values
+        items = ContentItem.objects.filter(source=values["source"])
+        deleted = items.filter(created_by_run=values["run"]).delete()[0]
+        changes = Change.objects.filter(run=values["run"], subject=_SUBJECT)
+        for key, was in list(changes.values_list("row", "was")):
+            items.update_or_create(
+                source_id=values["source"],
+                key=key,
+                defaults={name: one for name, one in (was or {}).items() if one is not None},
+            )
+        return said(deleted, "New items deleted") + said(changes.count(), "Items restored")
 
     def destination(self, workspace: Workspace, config: Config) -> Link:
         source = source_named(workspace, config["name"])
@@ -95,24 +125,35 @@ class ContentWriter(Writer):
             item_id="integer",
             differs="integer",
         )
+        self.scratch.index("known", "item_id")
         updated = self.scratch.number("SELECT sum(differs) FROM known")
         stored = self.scratch.number("SELECT count(*) FROM delivery_contentitem WHERE source_id = %(source)s")
         counts = Counter(created=self.staged.live - known, updated=updated, unchanged=known - updated)
         counts.update(duplicates=self.duplicates, removed=stored - known)
-        return Diff(counts)
+        diff = Diff(counts, size=stored, known=known)
+        diff.writes_more = bool(self.scratch.first(f"SELECT 1 {_DISPLACED}", 1))
+        for topic, query in (("created", f"SELECT s.item {_NEW}"), ("removed", f"SELECT i.text {_GONE}")):
+            for (text,) in self.scratch.first(query, EXAMPLES):
+                record = decode_json(text)
+                diff.changes.examples[topic].append((as_written(record.get("title")) or text[:100], {}, {}))
+        return diff
 
-    def apply(self) -> None:
-        self.scratch.index("known", "item_id")
-        self.scratch.execute(
-            """DELETE FROM delivery_contentitem AS i WHERE i.source_id = %(source)s
-               AND NOT EXISTS (SELECT 1 FROM known k WHERE k.item_id = i.id)"""
+    def apply(self) -> dict[str, Any]:
+        scratch = self.scratch
+        scratch.stamp()
+        whole = scratch.dialect.json_object(
+            **{name: f"i.{name}" for name in ("position", "text", "is_feed_item", "created_by_run")}
         )
-        self.scratch.execute(
+        history.record(scratch, _SUBJECT, "removed", "i.key", whole, "NULL", _GONE)
+        changed = scratch.dialect.json_object(position="i.position", text="CASE WHEN k.differs = 1 THEN i.text END")
+        history.record(scratch, _SUBJECT, "changed", "i.key", changed, "NULL", _DISPLACED)
+        scratch.execute(f"DELETE {_GONE}")
+        scratch.execute(
             """UPDATE delivery_contentitem AS i SET text = s.item, position = s.seq FROM known k CROSS JOIN staged s
                WHERE s.seq = k.seq AND i.id = k.item_id AND (k.differs = 1 OR i.position <> s.seq)"""
         )
-        self.scratch.execute(
-            """INSERT INTO delivery_contentitem (source_id, position, key, text, is_feed_item)
-               SELECT %(source)s, s.seq, s.item_key, s.item, %(is_feed_item)s FROM staged s
-               WHERE s.live = 1 AND NOT EXISTS (SELECT 1 FROM known k WHERE k.seq = s.seq)"""
+        scratch.execute(
+            f"""INSERT INTO delivery_contentitem (source_id, position, key, text, is_feed_item, created_by_run)
+                SELECT %(source)s, s.seq, s.item_key, s.item, %(is_feed_item)s, %(run)s {_NEW}"""
         )
+        return {}

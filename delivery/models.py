@@ -15,6 +15,7 @@ class ContentItem(models.Model):
     # JSON as text, which keeps the order of its members on PostgreSQL too.
     text = models.TextField()
     is_feed_item = models.BooleanField()
+    created_by_run = models.BigIntegerField()
 
     class Meta:
         ordering = ["source_id", "position"]

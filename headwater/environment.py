@@ -94,3 +94,16 @@ def database(folder: Path) -> dict[str, Any]:
         },
     }
     return _read("DATABASE_URL", parse, embedded, "a postgresql:// address, or unset for the embedded database")
+
+
+def mail_server() -> dict[str, Any]:
+    """Django's EMAIL_ settings, or nothing."""
+
+    def parse(text: str) -> dict[str, Any]:
+        url = urlsplit(text)
+        ports = {"smtp": 25, "smtp+tls": 587, "smtp+ssl": 465}
+        if url.scheme not in ports or not url.hostname:
+            raise ValueError
+        return dict(environ.Env.email_url_config(text)) | {"EMAIL_PORT": url.port or ports[url.scheme]}
+
+    return _read("EMAIL_URL", parse, {}, "an address such as smtp+tls://user:password@host:587")

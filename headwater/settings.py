@@ -24,6 +24,11 @@ MAX_XLSX_MB = environment.positive_number("HEADWATER_MAX_XLSX_MB", 200)
 MAX_RECORD_MB = environment.positive_number("HEADWATER_MAX_RECORD_MB", 5)
 MAX_COLUMNS = int(environment.positive_number("HEADWATER_MAX_COLUMNS", 1000))
 MAX_NESTING = int(environment.positive_number("HEADWATER_MAX_NESTING", 64))
+HISTORY_DAYS = environment.positive_number("HEADWATER_HISTORY_DAYS", 90)
+SENDS_EMAIL = bool(mail_server := environment.mail_server())
+globals().update(mail_server)
+EMAIL_TIMEOUT = 10
+DEFAULT_FROM_EMAIL = os.environ.get("HEADWATER_FROM_EMAIL") or f"headwater@{urlsplit(BASE_URL).hostname or 'localhost'}"
 IMPORT_PROCESSES = max(1, int(environment.positive_number("HEADWATER_IMPORT_PROCESSES", 2)))
 
 INSTALLED_APPS = [

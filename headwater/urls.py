@@ -1,13 +1,14 @@
 from django.contrib import admin
 from django.urls import include, path
-from django.views.generic import RedirectView
 
 from headwater import views
+from headwater.overview import overview
 
 urlpatterns = [
-    path("", RedirectView.as_view(pattern_name="sources"), name="home"),
+    path("", overview, name="home"),
     path("healthz", views.healthz, name="healthz"),
     path("settings/", views.workspace_settings, name="settings"),
+    path("settings/webhook/", views.webhook, name="webhook"),
     path("admin/", admin.site.urls),
     path("", include("delivery.urls")),
     path("", include("recipients.urls")),

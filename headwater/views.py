@@ -1,10 +1,17 @@
+from django import forms
+from django.conf import settings
 from django.contrib import messages
+from django.core.validators import URLValidator
 from django.db import Error
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
 
+from datasources.alerts.webhooks import remove_webhook, set_webhook
 from datasources.jobs import health
+from datasources.models import Webhook
+from workspaces.errors import UserError
 from workspaces.forms import WorkspaceForm
 from workspaces.locking import writing_to
 from workspaces.models import Activity, Role, Workspace
@@ -35,6 +42,36 @@ def workspace_settings(request: Request) -> HttpResponse:
                 Activity.objects.create(workspace=workspace, actor=request.user.email, text=text)
         messages.success(request, "The settings are saved.")
         return redirect("settings")
-    return render(
-        request, "workspaces/settings.html", {"form": form, "page": page_of(request, workspace.activities.all(), 25)}
+    context = {
+        "form": form,
+        "page": page_of(request, workspace.activities.all(), 25),
+        "sends_email": settings.SENDS_EMAIL,
+        "webhook": Webhook.objects.filter(workspace=workspace).first(),
+        "webhook_form": WebhookForm(),
+        "alerts": workspace.alerts.all()[:5],
+    }
+    return render(request, "workspaces/settings.html", context)
+
+
+class WebhookForm(forms.Form):
+    url = forms.CharField(label="Address", max_length=2000, validators=[URLValidator(["https", "http"])])
+    secret = forms.CharField(
+        label="Signing secret",
+        min_length=16,
+        help_text="At least 16 characters. Give the same one to the receiver.",
+        widget=forms.PasswordInput({"autocomplete": "new-password"}),
     )
+
+
+@require_POST
+@workspace_view(post=Role.ADMIN)
+def webhook(request: Request) -> HttpResponse:
+    form = WebhookForm(request.POST)
+    if "remove" in request.POST:
+        remove_webhook(request.workspace, request.user.email)
+    elif form.is_valid():
+        set_webhook(request.workspace, actor=request.user.email, **form.cleaned_data)
+        messages.success(request, "The webhook is saved.")
+    else:
+        raise UserError("A webhook needs an http(s) address, and a secret of at least 16 characters.")
+    return redirect("settings")

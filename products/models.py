@@ -4,7 +4,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from products.columns import Column
-from workspaces.models import Named, Workspace
+from workspaces.models import Named, Workspace, name_key
 
 
 class Table(Named):
@@ -32,9 +32,18 @@ class Table(Named):
         return f"product_table_{self.pk}"
 
     @property
+    def subject(self) -> str:
+        """What its rows' history is filed under."""
+        return f"table {self.pk}"
+
+    @property
     def columns(self) -> list[Column]:
         return msgspec.convert(self.stored_columns, list[Column])
 
     @columns.setter
     def columns(self, columns: list[Column]) -> None:
         self.stored_columns = msgspec.to_builtins(columns, order="deterministic")
+
+
+def scope_of(name: str) -> str:
+    return f"table {name_key(name)}"

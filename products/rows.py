@@ -79,6 +79,11 @@ class Rows:
             self._rows(f"{query} LIMIT %s OFFSET %s", [*values, part.stop - (part.start or 0), part.start or 0])
         )
 
+    def created_by_run(self, key: str) -> int | None:
+        with connection.cursor() as cursor:
+            cursor.execute(f"SELECT max(_run) FROM {self.table.sql_name} WHERE _key = %s", [key])
+            return cursor.fetchone()[0]
+
     def count(self) -> int:
         where, values = self._where()
         if where == "1 = 1":

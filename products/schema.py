@@ -142,7 +142,8 @@ def alter(before: Table, after: Table) -> None:
     """Last in its transaction, since on PostgreSQL it keeps readers waiting until the commit."""
     had = {column.name: _definition(column) for column in before.columns}
     changed = [column for column in after.columns if had.get(column.name) != _definition(column)]
-    steps = [f'DROP COLUMN "{column.physical}"' for column in changed if column.name in had]
+    kept = {column.name for column in after.columns} - {column.name for column in changed}
+    steps = [f'DROP COLUMN "{column.physical}"' for column in before.columns if column.name not in kept]
     steps += [f"ADD COLUMN {_definition(column)}" for column in changed]
     # PostgreSQL rewrites the table once for each statement, and SQLite takes only one step in each.
     steps = [", ".join(steps)] if steps and _is_postgresql() else steps

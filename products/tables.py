@@ -1,10 +1,11 @@
 from collections.abc import Iterator
 
+from datasources.models import Change
+from datasources.versions import changing
 from products import schema
-from products.models import Table
+from products.models import Table, scope_of
 from products.rows import Rows
 from workspaces.downloads import csv_text, json_line
-from workspaces.locking import writing_to
 from workspaces.models import Activity, Workspace, name_key
 
 
@@ -20,7 +21,8 @@ def export_table(table: Table, as_csv: bool, search: str = "") -> Iterator[str]:
 
 
 def delete_table(table: Table, actor: str) -> None:
-    with writing_to(table.workspace):
+    with changing(table.workspace, scope_of(table.name)):
         Activity.objects.create(workspace=table.workspace, actor=actor, text=f"Deleted the table “{table}”.")
         schema.drop(table)
+        Change.objects.filter(subject=table.subject).delete()
         table.delete()

@@ -10,11 +10,13 @@ from datasources.mapping.fields import Fields, FieldSpec, check_field_name
 from datasources.mapping.options import SavedMapping
 from datasources.mapping.structure import PathSummary, Structure
 from datasources.setting import Config, Setting
-from datasources.targets import Import, Link, Plan, Target, Writer
+from datasources.targets import Import, Link, Plan, Target, Undoing, Writer
 from products.columns import UNTYPED
 from products.feeds import standardised
+from products.models import scope_of
 from products.planning import PathColumns, table_plan
 from products.tables import table_named
+from products.undoing import undo_table_run
 from products.writer import TableWriter, wanted_indexes
 from workspaces.models import Workspace
 
@@ -116,6 +118,12 @@ class TableTarget(Target):
 
     def writer(self, run: Import) -> Writer:
         return TableWriter(run)
+
+    def undo(self, undoing: Undoing) -> list[str]:
+        return undo_table_run(undoing)
+
+    def scope(self, config: Config) -> str:
+        return scope_of(config["into"] or config["name"])
 
     def destination(self, workspace: Workspace, config: Config) -> Link:
         name = config["into"] or config["name"]

@@ -9,6 +9,7 @@ from django.views.decorators.http import require_POST
 
 from datasources.sources.saving import sources_writing
 from datasources.values.text import for_display
+from datasources.web.history import history_context
 from products.models import Table
 from products.rows import Row, Rows
 from products.tables import delete_table, export_table
@@ -72,7 +73,9 @@ def row_page(request: Request, pk: int) -> HttpResponse:
     table = _table(request, pk)
     for key, row in Rows(table, keys=[request.GET.get("key", "").replace("\0", "")])[:1]:
         values = [(name, for_display(value)) for name, value in row.items() if value is not None]
-        return render(request, "products/row.html", {"table": table, "key": key, "values": values, "card": _card(row)})
+        context = {"table": table, "key": key, "values": values, "card": _card(row)}
+        context |= history_context(table.subject, key, Rows(table).created_by_run(key))
+        return render(request, "products/row.html", context)
     raise Http404
 
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import replace
+from typing import Any
 
 from django.utils import timezone
 
@@ -15,6 +16,7 @@ from datasources.mapping.fields import FieldSpec
 from datasources.mapping.members import by_field
 from datasources.mapping.rows import RECORD_KEY, Rows
 from datasources.setting import Config
+from datasources.staging import history
 from datasources.staging.changes import find_changes
 from datasources.staging.layout import Layout
 from datasources.staging.rules import rules_for
@@ -26,6 +28,7 @@ from products import schema
 from products.columns import new_column, widened
 from products.models import Table
 from products.tables import table_named
+from products.undoing import write_changes
 
 _STANDARD_INDEXES = ["brand", "category", "price"]
 
@@ -107,8 +110,27 @@ class TableWriter(Writer):
             counts["removed"] = self._find_dropped(self.before)
         counts.update(created=self.staged.live - known, updated=updated, unchanged=known - updated)
         counts["invalid_values"] = self.staged.invalid_values()
+        self._describe(known)
         self.after.row_count += counts["created"] - counts["removed"]
         return self.result
+
+    def _definition(self, table: Table) -> dict[str, Any]:
+        return {
+            name: getattr(table, name) for name in ("stored_columns", "key", "indexes", "indexed_by_source", "feed")
+        }
+
+    def _describe(self, known: int) -> None:
+        result, before = self.result, self.before
+        result.known, result.size = known, self.after.row_count
+        result.writes_more = not before or self._definition(before) != self._definition(self.after)
+        new = "FROM staged s WHERE s.live = 1 AND NOT EXISTS (SELECT 1 FROM known k WHERE k.seq = s.seq)"
+        if result.counts["created"]:
+            result.changes.add_examples(self.scratch, "created", f"SELECT s.{RECORD_KEY}, s.data {new}")
+        if before and result.counts["removed"]:
+            result.changes.add_examples(self.scratch, "removed", f"SELECT t._key {self._dropped(before)}")
+
+    def _dropped(self, table: Table) -> str:
+        return f"FROM dropped d CROSS JOIN {table.sql_name} t WHERE t.{schema.row_id()} = d.row_id"
 
     def _widened_table(self) -> Table:
         table = copy(self.before) if self.before else Table(workspace=self.run.workspace, name=self.name)
@@ -160,10 +182,10 @@ class TableWriter(Writer):
                 )
                 for rule in rules_for(entries, layout, self.config["empty"])
             ]
-        self.result.changed_fields = find_changes(
+        self.result.changes = find_changes(
             self.staged,
             "changes",
-            f"""SELECT k.row_id, t._values, NULL, s.data, s.marks, 0
+            f"""SELECT k.row_id, t._key, t._values, NULL, s.data, s.marks, 0
                 FROM known k CROSS JOIN staged s CROSS JOIN {table.sql_name} t
                 WHERE s.seq = k.seq AND s.live = 1 AND t.{schema.row_id()} = k.row_id AND t._values <> s.data""",
         )
@@ -178,19 +200,19 @@ class TableWriter(Writer):
                 WHERE NOT EXISTS (SELECT 1 FROM known k WHERE k.row_id = t.{schema.row_id()})"""
         )
 
-    def apply(self) -> None:
+    def apply(self) -> dict[str, Any]:
         before, table, scratch = self.before, self.after, self.scratch
         if any(self.result.counts[name] for name in ("created", "updated", "removed")):
             table.updated_at = timezone.now()
         table.save()
+        scratch.stamp()
+        written = {"table": table.pk, "definition": before and self.result.writes_more and self._definition(before)}
         if before:
             schema.drop_outdated_indexes(before, table)
-            row_id = schema.row_id()
-            scratch.execute(f"DELETE FROM {table.sql_name} WHERE {row_id} IN (SELECT row_id FROM dropped)")
-            scratch.execute(
-                f"""UPDATE {table.sql_name} AS t SET _values = c.fields FROM changes c
-                    WHERE t.{row_id} = c.row_id AND c.was IS NOT NULL"""
-            )
+            creator = scratch.dialect.json_object(created_by_run="t._run")
+            history.record(scratch, table.subject, "removed", "t._key", "t._values", creator, self._dropped(table))
+            scratch.execute(f"DELETE FROM {table.sql_name} WHERE {schema.row_id()} IN (SELECT row_id FROM dropped)")
+            write_changes(scratch, table)
         else:
             before = schema.create(table)
         scratch.execute(
@@ -198,3 +220,4 @@ class TableWriter(Writer):
                 WHERE s.live = 1 AND NOT EXISTS (SELECT 1 FROM known k WHERE k.seq = s.seq)"""
         )
         schema.alter(before, table)
+        return written

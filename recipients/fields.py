@@ -11,7 +11,8 @@ from datasources.staging.columns import JsonMember
 from datasources.staging.dialects import current_dialect
 from datasources.values import FIELD_TYPES
 from datasources.values.constraints import Constraints, as_saved, constraints_of
-from recipients.models import Field, Recipient
+from datasources.versions import changing, move_on
+from recipients.models import PEOPLE, Field, Recipient
 from recipients.standard_fields import RESERVED_NAMES, STANDARD_FIELDS
 from workspaces.errors import UserError
 from workspaces.locking import writing_to
@@ -63,6 +64,7 @@ def save_field(workspace: Workspace, name: str, value_type: str, constraints: Co
         text = f"{'Changed' if field.pk or name in STANDARD_FIELDS else 'Added'} the field “{field}” ({value_type})."
         field.type, field.constraints = value_type, as_saved(constraints)
         field.save()
+        move_on(workspace, PEOPLE)
         Activity.objects.create(workspace=workspace, actor=actor, text=text)
 
 
@@ -71,7 +73,7 @@ def delete_field(field: Field, actor: str) -> None:
     workspace = field.workspace
     if field.name in STANDARD_FIELDS:
         raise UserError("A standard field cannot be deleted.")
-    with writing_to(workspace), connection.cursor() as cursor:
+    with changing(workspace, PEOPLE), connection.cursor() as cursor:
         for source in workspace.sources.all():
             if field.name_key in (name_key(name).removeprefix("recipient.") for name in source.mapping or ()):
                 raise UserError(f"The source “{source}” writes this field. Take it out of that mapping first.")

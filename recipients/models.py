@@ -1,8 +1,10 @@
+from typing import Any
+
 from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
-from datasources.models import Source
+from datasources.models import Change, Source
 from datasources.staging.columns import CompactEncoder, KeyField
 from datasources.values import FIELD_TYPES
 from datasources.values.text import for_display
@@ -10,6 +12,10 @@ from workspaces.models import Named, Workspace
 
 # The tables with a row per recipient have no foreign-key constraints or extra indexes, which would nearly double
 # the time of a first load. Every writer holds `writing_to`, and tests/guarantees checks that none leaves orphans.
+
+# The version scope of everything here, and the subjects of its history.
+PEOPLE = "people"
+RECIPIENT, EVENTS = "recipient", "events"
 
 
 class Field(Named):
@@ -45,6 +51,10 @@ class Recipient(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("recipient", args=[self.pk])
+
+    def delete(self, *args: Any, **kwargs: Any) -> Any:
+        Change.objects.filter(subject__in=(RECIPIENT, EVENTS), row=str(self.pk)).delete()
+        return super().delete(*args, **kwargs)
 
     @property
     def full_name(self) -> str:
@@ -90,6 +100,9 @@ class Supply(models.Model):
     marks = models.TextField()
     # The list in which the source wants the recipient. Null once a full dataset has stopped listing them.
     list_id = models.BigIntegerField(null=True)
+    # For undo: the run that first supplied a known recipient, and the last one that changed `list_id`.
+    made_by_run = models.BigIntegerField(null=True)
+    listed_by_run = models.BigIntegerField(null=True)
 
     def __str__(self) -> str:
         return f"{self.recipient} from {self.source}"
@@ -143,3 +156,35 @@ class Event(models.Model):
     @property
     def shown_properties(self) -> list[tuple[str, str]]:
         return sorted((name, for_display(value)) for name, value in self.properties.items())
+
+
+class ListSize(models.Model):
+    list = models.ForeignKey(RecipientList, models.CASCADE, related_name="sizes")
+    day = models.DateField()
+    size = models.BigIntegerField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["list", "day"], name="list_size_day")]
+
+    def __str__(self) -> str:
+        return f"{self.list} on {self.day}"
+
+
+class ErasureKey(models.Model):
+    workspace = models.OneToOneField(Workspace, models.CASCADE)
+    sealed = models.TextField()
+
+    def __str__(self) -> str:
+        return f"Key of {self.workspace}"
+
+
+class Erasure(models.Model):
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="erasures")
+    digest = models.CharField(max_length=32)
+    opted_out = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workspace", "digest"], name="erasure_digest")]
+
+    def __str__(self) -> str:
+        return self.digest

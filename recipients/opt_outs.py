@@ -1,20 +1,31 @@
 """Opt-outs that people record and lift. No import comes through here, so none can lift one."""
 
-from recipients.models import OptOut
+from datasources.versions import changing
+from recipients.erasures import Erasures
+from recipients.models import PEOPLE, OptOut
 from workspaces.errors import UserError
-from workspaces.locking import writing_to
 from workspaces.models import Activity, Workspace
 
 
 def opt_out(workspace: Workspace, email: str, actor: str) -> None:
-    with writing_to(workspace):
+    with changing(workspace, PEOPLE):
+        if email in (erasures := Erasures(workspace)):
+            erasures.note_opt_outs([erasures.digest(email)])
+            return
         workspace.opt_outs.get_or_create(email=email, origin=f"member:{actor}", defaults={"origin_name": actor})
 
 
 def carry_over(workspace: Workspace, earlier: str, email: str) -> None:
     """When a person's address changes, the opt-out covers both."""
     copies = [
-        OptOut(workspace=workspace, email=email, origin=one.origin, origin_name=one.origin_name, time=one.time)
+        OptOut(
+            workspace=workspace,
+            email=email,
+            origin=one.origin,
+            origin_name=one.origin_name,
+            time=one.time,
+            run_id=one.run_id,
+        )
         for one in workspace.opt_outs.filter(email=earlier)
     ]
     OptOut.objects.bulk_create(copies, ignore_conflicts=True)
@@ -23,6 +34,6 @@ def carry_over(workspace: Workspace, earlier: str, email: str) -> None:
 def lift_opt_out(workspace: Workspace, email: str, reason: str, actor: str) -> None:
     if not reason.strip():
         raise UserError("Say why this opt-out may be lifted.")
-    with writing_to(workspace):
+    with changing(workspace, PEOPLE):
         if workspace.opt_outs.filter(email=email).delete()[0]:
             Activity.objects.create(workspace=workspace, actor=actor, text=f"Lifted the opt-out of {email}: {reason}")

@@ -23,6 +23,10 @@ class PassingError(RunError):
         self.retry_after = retry_after
 
 
+class NotModified(Exception):
+    """The input is the one that the spool's `validators` describe."""
+
+
 class Spool:
     """Takes what a connector fetches, and holds it to the limits on size and time."""
 
@@ -32,13 +36,16 @@ class Spool:
         self._file, self._limits, self._on_progress = file, limits, on_progress
         self._deadline = time.monotonic() + settings.FETCH_DEADLINE
         self.size = self._expected = 0
+        # Before the fetch, those of an input that need not be sent again. After it, those of what was sent.
+        self.validators: dict[str, str] = {}
 
     def begin(self, expected_size: int = 0) -> None:
         """Start, or start again."""
         self._limits.check_input(expected_size)
+        if self.size:
+            self._file.seek(0)
+            self._file.truncate()
         self.size, self._expected = 0, expected_size
-        self._file.seek(0)
-        self._file.truncate()
 
     def write(self, data: bytes) -> None:
         self.size += len(data)

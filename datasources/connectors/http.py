@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import TYPE_CHECKING
 
-from datasources.connectors.base import PASSWORD, USERNAME, Connector, PassingError, Spool
+from datasources.connectors.base import PASSWORD, USERNAME, Connector, NotModified, PassingError, Spool
 from datasources.errors import RunError
 from datasources.setting import Config, Setting
 
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 _MOST_REDIRECTS = 5
 _LONGEST_RETRY_AFTER = 60
+_CONDITIONS = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
 _ADVICE = {
     401: "Check the user name and password.",
     403: "Check the user name and password, and that the server lets this installation in.",
@@ -61,7 +62,7 @@ class HttpConnector(Connector):
                 for _ in range(_MOST_REDIRECTS + 1):
                     trusted = _origin(url) == _origin(configured)
                     headers, auth = (config["headers"], login) if trusted else ({}, None)
-                    with client.stream("GET", url, headers=headers, auth=auth) as response:
+                    with client.stream("GET", url, headers=headers | spool.validators, auth=auth) as response:
                         if response.next_request is None:
                             return _receive(response, spool, trusted)
                         url = _redirected(url, response.next_request.url)
@@ -111,6 +112,8 @@ def _receive(response: "httpx.Response", spool: Spool, trusted: bool) -> None:
     answer = f"{host} answered {status} {response.reason_phrase}".strip() + "."
     if status == 429 or status >= 500:
         raise PassingError(answer, _retry_after(response))
+    if status == 304 and spool.validators:
+        raise NotModified
     if status not in (200, 203):
         elsewhere = "The address redirects there, and credentials go only to the server that you entered."
         raise RunError(
@@ -124,6 +127,8 @@ def _receive(response: "httpx.Response", spool: Spool, trusted: bool) -> None:
     spool.begin(int(length) if length.isdecimal() and not packed else 0)
     for chunk in _gunzipped(response.iter_raw(), host) if packed else response.iter_raw():
         spool.write(chunk)
+    given = {condition: response.headers.get(name, "") for name, condition in _CONDITIONS.items()}
+    spool.validators = {condition: value for condition, value in given.items() if value and value.isascii()}
 
 
 def _gunzipped(chunks: Iterable[bytes], host: str) -> Iterator[bytes]:

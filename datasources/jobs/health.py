@@ -15,6 +15,13 @@ def beat(name: str) -> None:
     )
 
 
+def is_time_for(chore: str, interval: timedelta) -> bool:
+    if Heartbeat.objects.filter(name=chore, time__gt=timezone.now() - interval).exists():
+        return False
+    beat(chore)
+    return True
+
+
 def alive() -> dict[str, bool]:
     recent = set(
         Heartbeat.objects.filter(time__gt=timezone.now() - _SILENT_FOR_TOO_LONG).values_list("name", flat=True)

@@ -8,11 +8,12 @@ from typing import Any, TypeVar
 from django.db import Error, IntegrityError, connection, transaction
 from django.utils import timezone
 
+from datasources.alerts.states import note_outcome
 from datasources.errors import Cancelled
-from datasources.inputs import release_uploads, spool_path
+from datasources.inputs import discard_spool, release_input
 from datasources.jobs.channels import Channel, channel_of
 from datasources.jobs.tracker import Observer, Progress, Tracker
-from datasources.models import ACTIVE, Analysis, Job, Run, Source, Status, Upload
+from datasources.models import ACTIVE, JOB_MODELS, Job, Source, Status, Upload
 from workspaces.errors import UserError
 
 AnyJob = TypeVar("AnyJob", bound=Job)
@@ -29,7 +30,7 @@ def active_job(model: type[AnyJob], source: Source) -> AnyJob | None:
 
 
 def has_active_job(source: Source) -> bool:
-    return bool(active_job(Run, source) or active_job(Analysis, source))
+    return any(active_job(model, source) for model in JOB_MODELS)
 
 
 def request(model: type[AnyJob], source: Source, upload: Upload | None, **details: Any) -> tuple[AnyJob, bool]:
@@ -66,6 +67,7 @@ def execute(job: AnyJob, work: Callable[[AnyJob, Tracker], None], observer: Obse
             except Exception as error:
                 cancelled = tracker.is_cancelled or isinstance(error, Cancelled)
                 _end(job, *((Status.CANCELLED, _CANCELLED) if cancelled else (Status.FAILED, _explain(job, error))))
+            note_outcome(job)
         _tidy_up(job, channel)
 
 
@@ -92,9 +94,9 @@ def _end(job: Job, status: Status, message: str) -> None:
 def _tidy_up(job: Job, channel: Channel) -> None:
     if not job.row().filter(status__in=ACTIVE).exists():
         channel.clear()
-        spool_path(job).unlink(missing_ok=True)
         if job.row().exists():
-            release_uploads(job)
+            release_input(job)
+        discard_spool(job)
 
 
 def fail_if_dead(job: Job) -> bool:
@@ -110,7 +112,9 @@ def fail_if_dead(job: Job) -> bool:
             job.row().filter(status=Status.RUNNING).update(status=status, message=message, finished_at=timezone.now())
         )
         channel.clear()
-        spool_path(job).unlink(missing_ok=True)
+        discard_spool(job)
+    if ended:
+        note_outcome(job)
     return bool(ended)
 
 

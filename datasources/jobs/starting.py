@@ -13,13 +13,14 @@ from datasources.inputs import latest_upload
 from datasources.jobs import lifecycle
 from datasources.jobs.lifecycle import AnyJob
 from datasources.jobs.tracker import Observer
-from datasources.models import Analysis, Job, Run, Source, Status, Trigger, Upload
+from datasources.models import Analysis, Job, Run, Source, Status, Trigger, Undo, Upload
 from datasources.runs.analysing import analyse_input
 from datasources.runs.importing import import_input
+from datasources.runs.undoing import undo_run
 from workspaces.errors import UserError
 
 logger = logging.getLogger(__name__)
-_WORK: dict[type[Job], Any] = {Run: import_input, Analysis: analyse_input}
+_WORK: dict[type[Job], Any] = {Run: import_input, Analysis: analyse_input, Undo: undo_run}
 _WAIT_SECONDS = 0.2
 
 
@@ -50,6 +51,8 @@ def start(model: type[AnyJob], source: Source, upload: Upload | None = None, **d
     job, is_new = lifecycle.request(model, source, upload, **details)
     if is_new:
         nudge(job)
+    elif not job.is_same_request(details):
+        raise UserError("This source is busy with something else. Try again when that has ended.")
     elif upload and upload.pk != job.upload_id:
         raise UserError(
             "This source is busy with other input, so your file was not read. Try again when that has ended."
@@ -78,12 +81,12 @@ def perform_now(
         job, is_new = lifecycle.request(model, source, upload, **details)
         if is_new:
             break
-        _see_through(job, observer)
-    _see_through(job, observer)
+        see_through(job, observer)
+    see_through(job, observer)
     return job
 
 
-def _see_through(job: Job, observer: Observer | None) -> None:
+def see_through(job: Job, observer: Observer | None) -> None:
     while job.is_active:
         # There may be no worker to take it.
         if job.status == Status.QUEUED:

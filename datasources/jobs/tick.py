@@ -7,14 +7,17 @@ from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
 
+from datasources.alerts.delivery import deliver_due_alerts
+from datasources.alerts.states import note_stale_sources
 from datasources.inputs import sweep_uploads
+from datasources.jobs.health import is_time_for
 from datasources.jobs.lifecycle import fail_if_dead
 from datasources.jobs.starting import nudge, start
-from datasources.models import Analysis, Job, Run, Source, Status, Trigger
+from datasources.models import JOB_MODELS, Run, Source, Status, Trigger
+from datasources.runs.retention import delete_expired
 from workspaces.errors import UserError
 
 _NUDGE_AGAIN_AFTER = timedelta(minutes=1)
-_JOBS: tuple[type[Job], ...] = (Run, Analysis)
 
 
 def tick() -> None:
@@ -22,13 +25,18 @@ def tick() -> None:
     start_due_sources()
     follow_workspace_zones()
     nudge_waiting_jobs()
-    sweep_uploads()
+    note_stale_sources()
+    deliver_due_alerts()
+    if is_time_for("clean-up", timedelta(minutes=10)):
+        sweep_uploads()
+        delete_expired()
 
 
 def start_due_sources() -> None:
     now = timezone.now()
     for source in Source.objects.filter(next_run_at__lte=now).select_related("workspace"):
-        with transaction.atomic():
+        # A source that is busy with a preview stays due.
+        with suppress(UserError), transaction.atomic():
             due = Source.objects.filter(pk=source.pk, next_run_at=source.next_run_at)
             # Counted from now, so that downtime leaves one run to make up, not one for each missed time.
             if due.update(**source.schedule_after(now)):
@@ -44,14 +52,14 @@ def follow_workspace_zones() -> None:
 def nudge_waiting_jobs() -> None:
     """The broker may have lost their tasks."""
     now = timezone.now()
-    for model in _JOBS:
+    for model in JOB_MODELS:
         for job in model._default_manager.filter(status=Status.QUEUED, nudged_at__lt=now - _NUDGE_AGAIN_AFTER):
             if job.row().filter(nudged_at=job.nudged_at).update(nudged_at=now):
                 nudge(job)
 
 
 def end_dead_jobs() -> None:
-    for model in _JOBS:
+    for model in JOB_MODELS:
         for job in model._default_manager.filter(status=Status.RUNNING):
             if fail_if_dead(job) and isinstance(job, Run):
                 _run_again(job)
@@ -66,6 +74,7 @@ def _run_again(run: Run) -> None:
         and not run.source.config["paused"]
     ):
         details = {"actor": run.actor, "overrides": run.overrides, "may_save_mapping": run.may_save_mapping}
+        details["is_preview"] = run.is_preview
         if run.upload or not run.upload_name:
             with suppress(UserError):
                 start(Run, run.source, run.upload, trigger=Trigger.RETRY, **details)

@@ -20,6 +20,7 @@ STAGES = {
     "waiting": "Waiting for its turn to write",
     "comparing": "Comparing with stored data",
     "applying": "Saving changes",
+    "undoing": "Taking the run back",
 }
 _BEAT_SECONDS = 0.3
 # Before this, a stage has not shown its pace.

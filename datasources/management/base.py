@@ -1,5 +1,6 @@
 """What the commands that run a source share."""
 
+from argparse import ArgumentParser
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 from django.core.files import File
 from django.core.management import CommandError
 
+from datasources.alerts.delivery import deliver_due_alerts
 from datasources.inputs import store_upload
 from datasources.jobs.lifecycle import AnyJob
 from datasources.jobs.starting import perform_now
@@ -26,12 +28,6 @@ def existing_source(workspace: Workspace, name: str) -> Source:
     raise UserError(f"The workspace “{workspace}” has no source named “{name}”.")
 
 
-def existing_run(workspace: Workspace, number: int) -> Run:
-    if run := Run.objects.filter(source__workspace=workspace, pk=number).first():
-        return run
-    raise UserError(f"The workspace “{workspace}” has no run {number}.")
-
-
 def opened(path: str) -> "File[bytes]":
     try:
         return File(Path(path).open("rb"))
@@ -40,16 +36,23 @@ def opened(path: str) -> "File[bytes]":
 
 
 class JobCommand(WorkspaceCommand):
+    def perform(self, options: dict[str, Any]) -> None:
+        try:
+            super().perform(options)
+        finally:
+            # There may be no scheduler to send them.
+            deliver_due_alerts()
+
     def do_job(self, model: type[AnyJob], source: Source, path: str | None, **details: Any) -> AnyJob:
         upload = None
         if path is not None:
             with opened(path) as file:
                 upload = store_upload(source, file)
-        with self._progress_bar() as observer:
+        with self.progress_bar() as observer:
             return perform_now(model, source, upload, observer, trigger=Trigger.COMMAND, actor=ACTOR, **details)
 
     @contextmanager
-    def _progress_bar(self) -> Iterator[Observer | None]:
+    def progress_bar(self) -> Iterator[Observer | None]:
         if not self.stderr.isatty():
             yield None
             return
@@ -67,13 +70,43 @@ class JobCommand(WorkspaceCommand):
             self.print_json(run_report(run))
         else:
             self._describe(run)
-        if run.status != Status.SUCCEEDED:
-            raise CommandError(run.message)
+        if run.status not in (Status.SUCCEEDED, Status.UNCHANGED, Status.PREVIEWED):
+            raise CommandError(run.message, returncode=3 if run.status == Status.HELD else 1)
 
     def _describe(self, run: Run) -> None:
         counts = ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in run.all_counts.items() if count)
         self.stdout.write(f"{run} of “{run.source}”: {run.status}. {counts}".strip())
         for warning in run.warnings:
             self.stdout.write(f"Warning: {warning}")
+        if run.status == Status.PREVIEWED:
+            for name, count in run.changed_fields.items():
+                self.stdout.write(f"Would change {name} in {count:,}.")
+            for hold in run.holds:
+                self.stdout.write(f"Would be held: {hold['text']}")
+        if run.status == Status.HELD:
+            self.stdout.write(f"To decide: headwater approve {run.pk}, or headwater discard {run.pk}")
         if run.problem_groups:
             self.stdout.write(f"To see its problems: headwater problems {run.pk}")
+
+
+class RunCommand(JobCommand):
+    """Acts on one run."""
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        super().add_arguments(parser)
+        parser.add_argument("run", metavar="RUN", type=int)
+
+    def act_on(self, run: Run, options: dict[str, Any]) -> None:
+        raise NotImplementedError
+
+    def run(self, workspace: Workspace, options: dict[str, Any]) -> None:
+        run = Run.objects.filter(source__workspace=workspace, pk=options["run"]).first()
+        if run is None:
+            raise UserError(f"The workspace “{workspace}” has no run {options['run']}.")
+        self.act_on(run, options)
+
+    def say(self, run: Run, sentences: list[str]) -> None:
+        if self.as_json:
+            self.print_json(run_report(run) | {"message": " ".join(sentences)})
+        else:
+            self.stdout.write("\n".join([f"{run} of “{run.source}”: {run.status}.", *sentences]))

@@ -26,6 +26,10 @@ def filter_paths(condition: str) -> list[str]:
     return _condition(condition).paths if condition else []
 
 
+def filter_changes_each_run(condition: str) -> bool:
+    return bool(condition and _condition(condition).changes_each_run)
+
+
 def _condition(text: str) -> Any:
     # Imported here to spare the start-up of commands that meet no Liquid.
     from datasources.mapping.liquid.template import condition_of
@@ -129,6 +133,9 @@ class Mapper:
                     entry.field.rejects or entry.field.name in self.keys for entry, _, _ in found
                 )
                 problems = [_problem(position, *fault, rejected) for fault in found]
+            keys = (rows.columns[name][index] for name in sorted(self.keys, reverse=True) if name in rows.columns)
+            subject = next(filter(None, map(as_written, keys)), "")
+            problems = [problem._replace(subject=subject) for problem in problems]
             if problems[0].rejected:
                 rows.rejected.add(index)
                 written = written or self.written(batch)

@@ -20,6 +20,7 @@ class Problem(NamedTuple):
     value: str
     reason: str
     rejected: bool
+    subject: str = ""
     # The rejected record's mapped values as written, on the first of its problems.
     record: list[str] | None = None
 

@@ -2,6 +2,8 @@ import django.db.models.deletion
 import django.utils.timezone
 from django.db import migrations, models
 
+import datasources.staging.columns
+
 
 class Migration(migrations.Migration):
     initial = True
@@ -32,6 +34,37 @@ class Migration(migrations.Migration):
                 ("last_success_at", models.DateTimeField(null=True)),
                 ("next_run_at", models.DateTimeField(db_index=True, null=True)),
                 ("scheduled_in", models.CharField(blank=True, max_length=64)),
+                ("input_digest", models.CharField(blank=True, max_length=64)),
+                ("input_changed_at", models.DateTimeField(null=True)),
+                ("settled", models.JSONField(default=dict)),
+                (
+                    "condition",
+                    models.CharField(
+                        choices=[
+                            ("fine", "Fine"),
+                            ("failing", "Failing"),
+                            ("held", "Held"),
+                            ("discarded", "Discarded"),
+                            ("stale", "Stale"),
+                        ],
+                        default="fine",
+                        max_length=16,
+                    ),
+                ),
+                (
+                    "alerted",
+                    models.CharField(
+                        choices=[
+                            ("fine", "Fine"),
+                            ("failing", "Failing"),
+                            ("held", "Held"),
+                            ("discarded", "Discarded"),
+                            ("stale", "Stale"),
+                        ],
+                        default="fine",
+                        max_length=16,
+                    ),
+                ),
             ],
             options={
                 "constraints": [models.UniqueConstraint(fields=("workspace", "name_key"), name="source_name")],
@@ -47,7 +80,7 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.CASCADE, related_name="uploads", to="datasources.source"
                     ),
                 ),
-                ("name", models.CharField(max_length=255)),
+                ("name", models.CharField(blank=True, max_length=255)),
                 ("file", models.FileField(upload_to="")),
                 ("is_whole", models.BooleanField(default=True)),
                 ("was_read", models.BooleanField(default=False)),
@@ -76,8 +109,12 @@ class Migration(migrations.Migration):
                             ("queued", "Queued"),
                             ("running", "Running"),
                             ("succeeded", "Succeeded"),
+                            ("unchanged", "Unchanged"),
+                            ("previewed", "Previewed"),
+                            ("held", "Held"),
                             ("failed", "Failed"),
                             ("cancelled", "Cancelled"),
+                            ("undone", "Undone"),
                         ],
                         default="queued",
                         max_length=16,
@@ -105,6 +142,13 @@ class Migration(migrations.Migration):
                 ("cancel_requested", models.BooleanField(default=False)),
                 ("overrides", models.JSONField(default=dict)),
                 ("may_save_mapping", models.BooleanField(default=True)),
+                ("is_preview", models.BooleanField(default=False)),
+                ("holds", models.JSONField(default=list)),
+                ("approved_by", models.CharField(blank=True, max_length=254)),
+                ("target", models.CharField(blank=True, max_length=32)),
+                ("scope", models.TextField(blank=True)),
+                ("written", models.JSONField(default=dict)),
+                ("is_expired", models.BooleanField(default=False)),
                 ("counts", models.JSONField(default=dict)),
                 ("changed_fields", models.JSONField(default=dict)),
                 ("warnings", models.JSONField(default=list)),
@@ -148,8 +192,12 @@ class Migration(migrations.Migration):
                             ("queued", "Queued"),
                             ("running", "Running"),
                             ("succeeded", "Succeeded"),
+                            ("unchanged", "Unchanged"),
+                            ("previewed", "Previewed"),
+                            ("held", "Held"),
                             ("failed", "Failed"),
                             ("cancelled", "Cancelled"),
+                            ("undone", "Undone"),
                         ],
                         default="queued",
                         max_length=16,
@@ -190,6 +238,175 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Undo",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("source", models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="datasources.source")),
+                (
+                    "upload",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="datasources.upload",
+                    ),
+                ),
+                ("upload_name", models.CharField(blank=True, max_length=255)),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("queued", "Queued"),
+                            ("running", "Running"),
+                            ("succeeded", "Succeeded"),
+                            ("unchanged", "Unchanged"),
+                            ("previewed", "Previewed"),
+                            ("held", "Held"),
+                            ("failed", "Failed"),
+                            ("cancelled", "Cancelled"),
+                            ("undone", "Undone"),
+                        ],
+                        default="queued",
+                        max_length=16,
+                    ),
+                ),
+                (
+                    "trigger",
+                    models.CharField(
+                        choices=[
+                            ("hand", "By hand"),
+                            ("schedule", "On schedule"),
+                            ("command", "From the command line"),
+                            ("retry", "After an interruption"),
+                        ],
+                        max_length=16,
+                    ),
+                ),
+                ("actor", models.CharField(blank=True, max_length=254, verbose_name="started by")),
+                ("message", models.TextField(blank=True)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("nudged_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("started_at", models.DateTimeField(null=True)),
+                ("finished_at", models.DateTimeField(null=True)),
+                ("progress", models.JSONField(default=dict)),
+                ("cancel_requested", models.BooleanField(default=False)),
+                (
+                    "run",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="undos", to="datasources.run"
+                    ),
+                ),
+                ("with_opt_outs", models.BooleanField(default=False)),
+                ("report", models.JSONField(default=list)),
+            ],
+            options={
+                "ordering": ["-id"],
+                "abstract": False,
+                "constraints": [
+                    models.UniqueConstraint(
+                        condition=models.Q(("status__in", ("queued", "running"))),
+                        fields=("source",),
+                        name="one_active_undo",
+                    )
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="Change",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "run",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="changes",
+                        to="datasources.run",
+                    ),
+                ),
+                ("actor", models.CharField(blank=True, max_length=300)),
+                ("subject", datasources.staging.columns.KeyField()),
+                ("row", datasources.staging.columns.KeyField()),
+                ("action", models.CharField(max_length=16)),
+                ("was", models.JSONField(null=True)),
+                ("now", models.JSONField(null=True)),
+                ("time", models.DateTimeField(default=django.utils.timezone.now)),
+            ],
+            options={
+                "indexes": [models.Index(fields=["row", "subject"], name="change_by_row")],
+            },
+        ),
+        migrations.CreateModel(
+            name="Example",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "run",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="examples", to="datasources.run"
+                    ),
+                ),
+                ("topic", models.TextField()),
+                ("label", models.TextField()),
+                ("was", models.JSONField(default=dict)),
+                ("now", models.JSONField(default=dict)),
+            ],
+            options={
+                "ordering": ["pk"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Version",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "workspace",
+                    models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="workspaces.workspace"),
+                ),
+                ("scope", models.TextField()),
+                ("number", models.BigIntegerField(default=0)),
+            ],
+            options={
+                "constraints": [models.UniqueConstraint(fields=("workspace", "scope"), name="version_scope")],
+            },
+        ),
+        migrations.CreateModel(
+            name="Webhook",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "workspace",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="webhook", to="workspaces.workspace"
+                    ),
+                ),
+                ("host", models.TextField()),
+                ("secrets", models.TextField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Alert",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="alerts", to="workspaces.workspace"
+                    ),
+                ),
+                ("channel", models.CharField(max_length=16)),
+                ("content", models.JSONField()),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("attempts", models.PositiveSmallIntegerField(default=0)),
+                ("due_at", models.DateTimeField(db_index=True, default=django.utils.timezone.now, null=True)),
+                ("error", models.TextField(blank=True)),
+            ],
+            options={
+                "ordering": ["-id"],
+            },
+        ),
+        migrations.CreateModel(
             name="Problem",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -209,6 +426,7 @@ class Migration(migrations.Migration):
                 ("value", models.TextField(blank=True)),
                 ("reason", models.TextField()),
                 ("rejected", models.BooleanField()),
+                ("subject", models.TextField(blank=True)),
                 ("record", models.JSONField(null=True)),
             ],
             options={

@@ -6,7 +6,7 @@ import msgspec
 from django.db import transaction
 
 from datasources.formats.base import Batch, Reader
-from datasources.inputs import reading
+from datasources.inputs import fetch, reader_of
 from datasources.jobs.tracker import Tracker
 from datasources.mapping.structure import Structure, analyse
 from datasources.models import Analysis, Status
@@ -24,8 +24,8 @@ def whole_structure(reader: Reader, tracker: Tracker) -> Structure:
 
 
 def analyse_input(analysis: Analysis, tracker: Tracker) -> None:
-    with reading(analysis, analysis.source.config, tracker) as reader:
-        structure = whole_structure(reader, tracker)
+    file, _ = fetch(analysis, tracker, {})
+    structure = whole_structure(reader_of(analysis, file, analysis.source.config, tracker), tracker)
     with transaction.atomic():
         tracker.finish(Status.SUCCEEDED, result=msgspec.json.encode(structure).decode())
         Analysis.objects.filter(source=analysis.source, pk__lt=analysis.pk).delete()

@@ -45,20 +45,24 @@ class InputPaths:
         is_gone = self.lacks if self.is_header else self.has_lost
         yield from ((path, "the key") for path in self.config["key"] if self.lacks(path))
         yield from ((path, "the filter") for path in filter_paths(self.config["filter"]) if is_gone(path))
-        gone = [
+        gone = self._gone(entries)
+        left = {entry.field.name for entry in entries} - {entry.field.name for entry, _ in gone}
+        has_no_key = left.isdisjoint(keys) or target.lacking(left, self.config)
+        for entry, path in gone:
+            if has_no_key if entry.field.name in keys else entry.field.rejects and not entry.field.combine:
+                yield path, f"the {(entry.field.label or entry.field.name).lower()}"
+
+    def _gone(self, entries: Sequence[Entry]) -> list[tuple[Entry, str]]:
+        lenient = self.lacks if self.is_header else self.has_lost
+        return [
             (entry, path)
             for entry in entries
             for path in entry.paths
-            if (is_gone if entry.kind == "template" else self.lacks)(path)
+            if (lenient if entry.kind == "template" else self.lacks)(path)
         ]
-        left = {entry.field.name for entry in entries} - {entry.field.name for entry, _ in gone}
-        for entry, path in gone:
-            if entry.field.combine:
-                yield path, "consent"
-            elif (entry.field.name in keys and (left.isdisjoint(keys) or target.lacking(left, self.config))) or (
-                entry.field.name not in keys and entry.field.rejects
-            ):
-                yield path, f"the {(entry.field.label or entry.field.name).lower()}"
+
+    def missing_consent(self, entries: Sequence[Entry]) -> list[str]:
+        return [path for entry, path in self._gone(entries) if entry.field.combine]
 
     def check(self, entries: Sequence[Entry]) -> list[str]:
         """Fails without an essential path, and returns a warning about the other ones that are not there."""

@@ -14,6 +14,8 @@ def run_report(run: Run) -> dict[str, Any]:
         "status": run.status,
         "message": run.message,
         "warnings": run.warnings,
+        "holds": [hold["text"] for hold in run.holds],
+        "changes": run.changed_fields,
         "counts": run.all_counts,
     }
 

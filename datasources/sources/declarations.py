@@ -8,7 +8,8 @@ from datasources.connectors import CONNECTORS, connector_name
 from datasources.errors import SettingsError
 from datasources.formats import FORMATS
 from datasources.mapping.mapper import filter_paths
-from datasources.setting import Config, Setting
+from datasources.runs.guards import GUARD_SETTINGS
+from datasources.setting import OFF, Config, Setting
 from datasources.sources.schedules import check_schedule
 from datasources.targets import TARGETS, Target
 from datasources.values.base import Invalid
@@ -124,7 +125,15 @@ def _common() -> tuple[Setting, ...]:
             kind="boolean",
             default=False,
         ),
+        Setting(
+            "max_age",
+            "Stale after (hours)",
+            "Alerts you when the input has not changed for this long.",
+            kind="amount",
+            check=lambda hours: "" if hours in (OFF, 0) else hours,
+        ),
         *READING_VALUES,
+        *GUARD_SETTINGS,
     )
 
 

@@ -9,7 +9,7 @@ from datasources.errors import SettingsError
 from datasources.inputs import delete_uploads
 from datasources.jobs.lifecycle import has_active_job
 from datasources.mapping.options import SavedMapping, with_dates_spelled
-from datasources.models import Source
+from datasources.models import Change, Source
 from datasources.setting import MASK, Config
 from datasources.sources import secret_settings
 from datasources.sources.declarations import clean_settings, declared, with_defaults
@@ -71,7 +71,8 @@ def save_source(source: Source, changes: Config, actor: str) -> bool:
     changes = dict(changes)
     with writing_to(source.workspace):
         if source.pk:
-            source.refresh_from_db()
+            # Locked, since runs and the scheduler write their own columns of the row.
+            source.refresh_from_db(from_queryset=Source.objects.select_for_update(no_key=True))
         before, mapping_before, is_new = source.config, source.mapping, source.pk is None
         secrets_before = _readable_secrets(source)
         keeps_mapping = "mapping" not in changes
@@ -135,13 +136,18 @@ def save_mapping(source: Source, mapping: SavedMapping, settings: Config, seen_p
         Source.objects.filter(pk=source.pk).update(seen_paths=seen_paths)
 
 
-def adopt_suggestion(source: Source, mapping: SavedMapping, date_order: str) -> None:
-    """Save what a first run worked out, unless someone has saved a mapping or another target meanwhile."""
-    current = Source.objects.get(pk=source.pk)
-    if current.mapping is None and current.config["target"] == source.config["target"]:
-        found = {"date_order": date_order} if date_order and not current.config["date_order"] else {}
-        current.mapping, current.settings = mapping, current.settings | found
-        current.save()
+def adopt_suggestion(source: Source, mapping: SavedMapping, date_order: str) -> Config | None:
+    """Save what a first run worked out, and return the settings saved with it.
+
+    Does nothing if someone has saved a mapping or another target meanwhile.
+    """
+    current = Source.objects.select_for_update(no_key=True).get(pk=source.pk)
+    if current.mapping is not None or current.config["target"] != source.config["target"]:
+        return None
+    found = {"date_order": date_order} if date_order and not current.config["date_order"] else {}
+    current.mapping, current.settings = mapping, current.settings | found
+    current.save()
+    return found
 
 
 def note_seen_paths(source: Source, paths: list[str]) -> None:
@@ -170,4 +176,6 @@ def delete_source(source: Source, actor: str) -> None:
     with writing_to(source.workspace):
         Activity.objects.create(workspace=source.workspace, actor=actor, text=f"Deleted the source “{source}”.")
         delete_uploads(source)
+        # Its runs go, and their part of each row's history now goes by the source's name.
+        Change.objects.filter(run__source=source).update(run=None, actor=f"the source “{source}”")
         source.delete()

@@ -30,6 +30,9 @@ class Dialect(ABC):
         """`name` is one of our own, never a user's."""
 
     @abstractmethod
+    def json_object(self, **members: str) -> str: ...
+
+    @abstractmethod
     def timestamp(self, text: str) -> str:
         """From a value of the type `datetime` to what a DateTimeField holds."""
 
@@ -46,6 +49,10 @@ class Dialect(ABC):
     def index(self, table: str, column: str) -> list[str]:
         """For joining by the column. PostgreSQL hashes instead."""
         return []
+
+
+def _pairs(members: dict[str, str]) -> str:
+    return ", ".join(f"'{name}', {value}" for name, value in members.items())
 
 
 class PostgreSQL(Dialect):
@@ -67,6 +74,9 @@ class PostgreSQL(Dialect):
 
     def member_text(self, column: str, name: str) -> str:
         return f"({column} ->> '{name}')"
+
+    def json_object(self, **members: str) -> str:
+        return f"jsonb_build_object({_pairs(members)})"
 
     def timestamp(self, text: str) -> str:
         return f"CAST({text} AS timestamptz)"
@@ -104,6 +114,9 @@ class SQLite(Dialect):
 
     def member_text(self, column: str, name: str) -> str:
         return f"json_extract({column}, '$.{name}')"
+
+    def json_object(self, **members: str) -> str:
+        return f"json_object({_pairs(members)})"
 
     def timestamp(self, text: str) -> str:
         return f"replace(rtrim({text}, 'Z'), 'T', ' ')"

@@ -77,6 +77,11 @@ class Scratch:
             cursor.execute(query, self.values)
             return int(cursor.fetchone()[0] or 0)
 
+    def first(self, query: str, count: int) -> list[tuple[Any, ...]]:
+        with connection.cursor() as cursor:
+            cursor.execute(f"{query} LIMIT {count}", self.values)
+            return list(cursor.fetchall())
+
     def pages(self, query: str) -> Iterator[list[tuple[Any, ...]]]:
         """The query's rows, a page at a time. Between pages the connection is free for other statements."""
         with connection.chunked_cursor() as cursor:

@@ -61,8 +61,8 @@ def mapping_page(request: Request, pk: int) -> HttpResponse:
     form = _form(request, source)
     if request.method == "POST" and form.is_valid():
         form.save(request.user.email)
-        if "import" in request.POST:
-            return redirect(start_run(source, request.user.email))
+        if "import" in request.POST or "preview" in request.POST:
+            return redirect(start_run(source, request.user.email, is_preview="preview" in request.POST))
         messages.success(request, "The mapping is saved.")
         return redirect(source)
     context = _context(form) | {

@@ -1,14 +1,17 @@
 """The run page, and what people do from it."""
 
+from collections import defaultdict
 from typing import Any
 
+from django.core.exceptions import PermissionDenied
 from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from datasources.jobs import health, lifecycle
-from datasources.jobs.starting import start_run
-from datasources.models import Job, Status
+from datasources.jobs.starting import nudge, start_run
+from datasources.models import ACTIVE, Job, Status
+from datasources.runs import decisions
 from datasources.runs.problems import correction_overrides, rejected_records
 from datasources.web.lookups import posted_upload, run_of
 from workspaces.downloads import csv_download
@@ -16,6 +19,8 @@ from workspaces.errors import UserError
 from workspaces.models import Role
 from workspaces.paging import page_of
 from workspaces.scoping import Request, workspace_view
+
+_HEADINGS = {"updated": "Updated", "created": "New", "removed": "Removed", "opted out": "Opted out"}
 
 
 def progress_context(job: Job) -> dict[str, Any]:
@@ -35,24 +40,76 @@ def run_page(request: Request, pk: int) -> HttpResponse:
     problems = run.problems.defer("record")
     if chosen:
         problems = problems.filter(**{name: groups[chosen][name] for name in ("path", "reason", "rejected")})
+    examples = defaultdict(list)
+    for example in run.examples.all():
+        examples[example.topic].append(example)
+    undos = list(run.undos.order_by("pk"))
+    undo = undos[-1] if undos else None
     context = {
         "run": run,
         "source": run.source,
         "counts": run.all_counts,
         "changed_fields": sorted(run.changed_fields.items(), key=lambda item: -item[1]),
+        "holds": [(hold["text"], examples.get(hold["topic"], [])) for hold in run.holds],
+        "examples": [(heading, examples[topic]) for topic, heading in _HEADINGS.items() if topic in examples],
+        "undo": undo,
+        "undo_report": [sentence for done in undos if done.status == Status.SUCCEEDED for sentence in done.report],
+        "can_lift": request.member.is_admin
+        and "opted out" in examples
+        and not run.is_expired
+        and not any(done.with_opt_outs and done.status == Status.SUCCEEDED for done in undos),
         "groups": groups,
         "chosen": chosen,
         "page": page_of(request, problems, 25),
     }
-    return render(request, "datasources/run.html", context | progress_context(run))
+    return render(request, "datasources/run.html", context | progress_context(undo if undo and undo.is_active else run))
 
 
 @require_POST
 @workspace_view()
 def run_cancel(request: Request, pk: int) -> HttpResponse:
     run = run_of(request, pk)
-    lifecycle.cancel(run)
+    lifecycle.cancel(run.undos.filter(status__in=ACTIVE).first() or run)
     return redirect(run)
+
+
+@require_POST
+@workspace_view()
+def run_approve(request: Request, pk: int) -> HttpResponse:
+    run = decisions.approve(run_of(request, pk), request.user.email)
+    nudge(run)
+    return redirect(run)
+
+
+@require_POST
+@workspace_view()
+def run_discard(request: Request, pk: int) -> HttpResponse:
+    run = run_of(request, pk)
+    decisions.discard(run, request.user.email)
+    return redirect(run)
+
+
+@require_POST
+@workspace_view()
+def run_undo(request: Request, pk: int) -> HttpResponse:
+    run, with_opt_outs = run_of(request, pk), "with_opt_outs" in request.POST
+    if with_opt_outs and not request.member.is_admin:
+        raise PermissionDenied
+    decisions.start_undo(run, request.user.email, with_opt_outs)
+    return redirect(run)
+
+
+@require_POST
+@workspace_view()
+def run_again(request: Request, pk: int) -> HttpResponse:
+    """On the same input, which a previewed or failed run keeps."""
+    run = run_of(request, pk)
+    if run.upload is None:
+        raise UserError("This run's input is no longer kept. Run the source instead.")
+    if run.source.run_set.filter(pk__gt=run.pk, status__in=(Status.SUCCEEDED, Status.UNCHANGED)).exists():
+        raise UserError("A newer run has imported since, and this older input would overwrite it.")
+    details = {"overrides": run.overrides, "may_save_mapping": run.may_save_mapping}
+    return redirect(start_run(run.source, request.user.email, run.upload, **details))
 
 
 @workspace_view(get=Role.EDITOR)

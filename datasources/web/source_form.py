@@ -12,6 +12,7 @@ from datasources.connectors import CONNECTORS, connector_name
 from datasources.errors import SettingsError
 from datasources.formats import FORMATS
 from datasources.models import Source
+from datasources.runs.guards import GUARD_SETTINGS
 from datasources.setting import MASK, Setting
 from datasources.sources import schedules
 from datasources.sources.declarations import READING_VALUES, declared
@@ -59,6 +60,7 @@ class SourceForm(forms.Form):
             "repeat": ["repeat"] if self.connector else [],
             "schedule": list(repeat_inputs) if self.connector else [],
             "switches": ["before_campaign", "paused"] if self.connector else [],
+            "guards": ["max_age", *_names(GUARD_SETTINGS)],
         }
         self._add_fields()
 

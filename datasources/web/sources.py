@@ -140,6 +140,12 @@ def source_run(request: Request, pk: int) -> HttpResponse:
 
 
 @require_POST
+@workspace_view(post=Role.VIEWER)
+def source_preview(request: Request, pk: int) -> HttpResponse:
+    return redirect(start_run(source_of(request, pk), request.user.email, is_preview=True))
+
+
+@require_POST
 @workspace_view()
 def source_pause(request: Request, pk: int) -> HttpResponse:
     source = source_of(request, pk)

@@ -29,6 +29,7 @@ class Migration(migrations.Migration):
                 ("key", datasources.staging.columns.KeyField()),
                 ("text", models.TextField()),
                 ("is_feed_item", models.BooleanField()),
+                ("created_by_run", models.BigIntegerField()),
             ],
             options={
                 "ordering": ["source_id", "position"],

@@ -22,6 +22,8 @@ _IMPORTS = (
     ("Orders", "orders.csv"),
     ("Product feed", "products.xml"),
     ("Blog", "blog.xml"),
+    # Half of a feed, to show a run that is held.
+    ("Loyalty club", "loyalty-club-cut.xml"),
 )
 
 

@@ -7,10 +7,12 @@ from datasources.mapping.fields import Fields, FieldSpec, check_name_and_type
 from datasources.mapping.rows import Rows
 from datasources.mapping.structure import Structure
 from datasources.setting import Config
+from datasources.staging.scratch import Scratch
 from datasources.targets import Target
 from recipients.fields import custom_field
-from recipients.importing import suggestion
+from recipients.importing import suggestion, undoing
 from recipients.importing.derived import OPT_OUT
+from recipients.models import PEOPLE
 from recipients.standard_fields import EMAIL
 
 
@@ -19,6 +21,12 @@ class AddressTarget(Target):
 
     def keys(self, config: Config) -> tuple[str, ...]:
         return (EMAIL.name,)
+
+    def scope(self, config: Config) -> str:
+        return PEOPLE
+
+    def lift_opt_outs(self, scratch: Scratch) -> list[str]:
+        return undoing.lift_opt_outs(scratch)
 
     def is_key_name(self, path: str) -> bool:
         return suggestion.is_email_name(path)

@@ -4,10 +4,12 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
 
+from datasources.staging import history
 from datasources.staging.scratch import Scratch
 from datasources.staging.staged import Staged
 from datasources.targets import Rejection
 from recipients.importing.derived import OPT_OUT
+from recipients.models import RECIPIENT
 
 # The staged column. `client_id` itself is one of the row's fields.
 CLIENT = "_client"
@@ -145,6 +147,8 @@ class ClientMatch:
 
     def move(self) -> None:
         """After the run's opt-outs are recorded, since an opt-out covers both addresses."""
+        was, now = (self.scratch.dialect.json_object(email=column) for column in ("earlier", "email"))
+        history.record(self.scratch, RECIPIENT, "changed", "recipient_id", was, now, "FROM moves")
         self.scratch.execute(
             """UPDATE recipients_recipient AS r SET email = m.email, updated_at = %(now)s
                FROM moves m WHERE r.id = m.recipient_id"""

@@ -9,11 +9,12 @@ from datasources.mapping.fields import Fields, FieldSpec, bare, check_field_name
 from datasources.mapping.options import SavedMapping
 from datasources.mapping.structure import Structure
 from datasources.setting import Config
-from datasources.targets import Import, Link, Writer
+from datasources.targets import Import, Link, Undoing, Writer
 from datasources.values.constraints import Constraints
 from recipients.fields import save_field, stored_fields
-from recipients.importing import suggestion
+from recipients.importing import suggestion, undoing
 from recipients.importing.address_target import AddressTarget, new_recipient_field
+from recipients.importing.event_history import restore_events
 from recipients.importing.event_writer import PROFILE, EventWriter
 from recipients.importing.synonyms import EVENT_SYNONYMS, SYNONYMS
 from recipients.standard_fields import EMAIL, RESERVED_NAMES
@@ -96,6 +97,10 @@ class EventTarget(AddressTarget):
 
     def writer(self, run: Import) -> Writer:
         return EventWriter(run)
+
+    def undo(self, run: Undoing) -> list[str]:
+        undoing.restore_supplies(run)
+        return restore_events(run) + undoing.restore_fields(run) + undoing.delete_created(run)
 
     def destination(self, workspace: Workspace, config: Config) -> Link:
         return Link("Events", reverse("events"))

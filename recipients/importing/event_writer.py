@@ -10,22 +10,28 @@ from datasources.staging.changes import find_changes, may_differ
 from datasources.staging.layout import VALUE, Layout
 from datasources.staging.rules import canonical, rules_for
 from datasources.staging.staged import Staged
-from datasources.targets import Diff, Import, Writer
+from datasources.targets import Diff, Import
 from datasources.values.base import MISSING, Blank
+from recipients.importing import event_history
 from recipients.importing.client_ids import find_holders
+from recipients.importing.people_writer import PeopleWriter
 from recipients.importing.profiles import Profiles
 
 PROFILE = "recipient."
 _OWN_FIELDS = ("email", "client_id", "name", "time", "id")
 # Tells waiting events apart, as the recipient does the others.
 _WHO = "coalesce('r' || {0}.recipient_id, 'c' || {0}.client_id)"
+# Examples are filed under the person's address, so that erasing finds them.
+_PERSON = "LEFT JOIN recipients_recipient r ON r.id = p.recipient_id"
+_LABEL = "coalesce(r.email, s.email, s.client_id)"
 
 
-class EventWriter(Writer):
+class EventWriter(PeopleWriter):
     """Events are staged in `incoming`, and under the same `seq` what each says about its recipient in `staged`."""
 
     def __init__(self, run: Import) -> None:
-        self.scratch, self.config, self.result = run.scratch, run.config, Diff()
+        super().__init__(run)
+        self.result = Diff()
         about_people = [entry for entry in run.entries if entry.field.name.startswith(PROFILE)]
         properties = [
             entry for entry in run.entries if entry not in about_people and entry.field.name not in _OWN_FIELDS
@@ -77,6 +83,7 @@ class EventWriter(Writer):
 
     def diff(self) -> Diff:
         scratch, counts = self.scratch, self.result.counts
+        self.check_erasures()
         self._find_people()
         self._find_stored()
         if self.config["mode"] != "upsert":
@@ -87,6 +94,15 @@ class EventWriter(Writer):
         updated += min(known - updated, self._find_profile_changes())
         counts.update(created=self.events.live - known, updated=updated, unchanged=known - updated)
         counts.update(invalid_values=self.events.invalid_values(), removed=self._find_dropped())
+        self.result.known = known
+        if counts["removed"]:
+            self.result.size = self.run.workspace.events.filter(source_id=self.run.source_id).count()
+            dropped = """SELECT r.email FROM dropped d CROSS JOIN recipients_event e CROSS JOIN recipients_recipient r
+                         WHERE e.id = d.event_id AND r.id = e.recipient_id"""
+            self.result.changes.add_examples(scratch, "removed", dropped)
+        new = f"FROM incoming s CROSS JOIN people p {_PERSON} WHERE p.seq = s.seq AND s.live = 1"
+        new += " AND NOT EXISTS (SELECT 1 FROM stored k WHERE k.seq = s.seq)"
+        self.result.changes.add_examples(scratch, "created", f"SELECT {_LABEL}, s.data {new}")
         return self.result
 
     def _find_people(self) -> None:
@@ -141,16 +157,17 @@ class EventWriter(Writer):
     def _find_updates(self) -> int:
         """Fills `event_changes` with new properties, and `updates` with every event that changes in any way."""
         scratch = self.scratch
-        pairs = """FROM stored k CROSS JOIN incoming s CROSS JOIN people p CROSS JOIN recipients_event e
+        pairs = f"""FROM stored k CROSS JOIN incoming s CROSS JOIN people p CROSS JOIN recipients_event e {_PERSON}
                    WHERE s.seq = k.seq AND p.seq = k.seq AND e.id = k.event_id
                      AND s.live = 1 AND s.event_id IS NOT NULL"""
         moved = f"""(e.name <> s.name OR e.time <> {scratch.dialect.timestamp("s.time")}
                      OR {_WHO.format("e")} <> coalesce({_WHO.format("p")}, 'new'))"""
         scratch.values["all_owned"] = VALUE * len(self.events.layout.slots)
-        self.result.changed_fields = find_changes(
+        self.result.changes = find_changes(
             self.events,
             "event_changes",
-            f"""SELECT e.id, e.properties, CASE WHEN e.source_id = %(source)s THEN %(all_owned)s END,
+            f"""SELECT e.id, {_LABEL},
+                       e.properties, CASE WHEN e.source_id = %(source)s THEN %(all_owned)s END,
                        s.data, s.marks, {moved}
                 {pairs} AND e.properties <> s.data
                   AND (s.marks <> %(all_owned)s OR {may_differ(self.events, "e.properties", None)} = 1)""",
@@ -186,9 +203,7 @@ class EventWriter(Writer):
         )
         is_active = "EXISTS (SELECT 1 FROM active_people a WHERE a.recipient_id = {})"
         self.profiles.find_changes("k.recipient_id IN (SELECT recipient_id FROM active_people)")
-        self.result.changed_fields.update(
-            {PROFILE + name: count for name, count in self.profiles.changed_fields.items()}
-        )
+        self.result.changes.include(self.profiles.changes, PROFILE)
         return scratch.number(
             f"SELECT count(*) FROM changes c WHERE c.was IS NOT NULL AND NOT {is_active.format('c.row_id')}"
         )
@@ -204,13 +219,15 @@ class EventWriter(Writer):
             event_id="id",
         )
 
-    def apply(self) -> None:
+    def apply(self) -> dict[str, Any]:
         scratch = self.scratch
         self.profiles.apply()
         self._create_people()
         time = scratch.dialect.timestamp("s.time")
         if self.config["dataset"] == "full":
+            event_history.record_before(scratch, "dropped", "removed")
             scratch.execute("DELETE FROM recipients_event WHERE id IN (SELECT event_id FROM dropped)")
+        event_history.record_before(scratch, "updates", "changed")
         scratch.execute(
             f"""UPDATE recipients_event AS e SET name = s.name, time = {time}, recipient_id = p.recipient_id,
                        client_id = p.client_id, properties = coalesce(c.fields, e.properties)
@@ -227,6 +244,8 @@ class EventWriter(Writer):
                 WHERE s.live = 1 AND p.seq = s.seq AND NOT EXISTS (SELECT 1 FROM stored k WHERE k.seq = s.seq)
                 ORDER BY s.seq"""
         )
+        event_history.record_after(scratch)
+        return {}
 
     def _create_people(self) -> None:
         """An unknown address becomes a recipient who is on no list."""

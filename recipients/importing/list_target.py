@@ -6,10 +6,10 @@ from datasources.mapping.options import SavedMapping
 from datasources.mapping.rows import Rows
 from datasources.mapping.structure import Structure
 from datasources.setting import Config, Setting
-from datasources.targets import Import, Link, Writer
+from datasources.targets import Import, Link, Undoing, Writer
 from datasources.values.constraints import Constraints
 from recipients.fields import save_field, stored_fields
-from recipients.importing import suggestion
+from recipients.importing import suggestion, undoing
 from recipients.importing.address_target import AddressTarget, new_recipient_field
 from recipients.importing.derived import derive
 from recipients.importing.list_writer import ListWriter
@@ -21,6 +21,7 @@ from workspaces.models import Workspace
 class ListTarget(AddressTarget):
     label = "A recipient list"
     help = "Adds new people, and updates those who are known."
+    guards_growth = True
     new_field_label = "New field…"
     settings = (
         Setting(
@@ -78,6 +79,10 @@ class ListTarget(AddressTarget):
 
     def writer(self, run: Import) -> Writer:
         return ListWriter(run)
+
+    def undo(self, run: Undoing) -> list[str]:
+        undoing.restore_supplies(run)
+        return undoing.restore_fields(run) + undoing.restore_members(run) + undoing.delete_created(run)
 
     def destination(self, workspace: Workspace, config: Config) -> Link:
         name = config["into"] or config["name"]

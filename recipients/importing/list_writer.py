@@ -1,20 +1,24 @@
 """Merges staged rows into recipients and one list."""
 
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from datasources.mapping.rows import RECORD_KEY, Rows
-from datasources.targets import Diff, Import, Writer
+from datasources.staging import history
+from datasources.staging.summary import EXAMPLES
+from datasources.targets import Diff, Import
 from recipients.importing.client_ids import CLIENT, ClientMatch
 from recipients.importing.derived import OPT_OUT, stored_entries
 from recipients.importing.opt_outs import StagedOptOuts
+from recipients.importing.people_writer import PeopleWriter
 from recipients.importing.profiles import Profiles
 from recipients.lists import list_named
-from recipients.models import RecipientList
+from recipients.models import RECIPIENT, RecipientList
 
 
-class ListWriter(Writer):
+class ListWriter(PeopleWriter):
     def __init__(self, run: Import) -> None:
-        self.run, self.scratch, self.config = run, run.scratch, run.config
+        super().__init__(run)
         self.list_name = run.config["into"] or run.config["name"]
         by_id = run.config["match"] == "client_id"
         carried = {OPT_OUT: "integer"}
@@ -34,6 +38,7 @@ class ListWriter(Writer):
 
     def diff(self) -> Diff:
         scratch, counts = self.scratch, self.result.counts
+        self.check_erasures()
         existing = list_named(self.run.workspace, self.list_name)
         scratch.values["list"] = existing.pk if existing else 0
         if self.client_match:
@@ -43,7 +48,7 @@ class ListWriter(Writer):
         counts["skipped"] += self._pass_over_by_mode()
         self._find_other_changes()
         self.profiles.find_changes("k.is_member = 0 OR k.recipient_id IN (SELECT recipient_id FROM otherwise_changed)")
-        self.result.changed_fields.update(self.profiles.changed_fields)
+        self.result.changes = self.profiles.changes
         members = scratch.number("SELECT count(*) FROM known WHERE live = 1 AND is_member = 1")
         updated = scratch.number(
             """SELECT count(*) FROM known WHERE live = 1 AND is_member = 1 AND recipient_id IN (
@@ -56,7 +61,36 @@ class ListWriter(Writer):
             removed=self._find_leavers(),
             invalid_values=self.staged.invalid_values(),
         )
+        self._describe(existing)
         return self.result
+
+    def _describe(self, existing: RecipientList | None) -> None:
+        scratch, result = self.scratch, self.result
+        result.size, result.writes_more = (
+            (existing.memberships.count(), self._claims_change()) if existing else (0, True)
+        )
+        result.known = scratch.number("SELECT count(*) FROM known WHERE live = 1")
+        members = """FROM recipients_membership m CROSS JOIN recipients_recipient r
+                     WHERE m.list_id = %(list)s AND r.id = m.recipient_id"""
+        self.opt_outs.describe(result, among=members)
+        if result.counts["created"]:
+            is_member = "EXISTS (SELECT 1 FROM known k WHERE k.seq = s.seq AND k.is_member = 1)"
+            result.changes.add_examples(
+                scratch, "created", f"SELECT email, data FROM staged s WHERE live = 1 AND NOT {is_member}"
+            )
+        if result.counts["removed"]:
+            leavers = "SELECT r.email FROM leavers l CROSS JOIN recipients_recipient r WHERE r.id = l.recipient_id"
+            result.changes.add_examples(scratch, "removed", leavers)
+        if self._moves:
+            result.changes.changed["email"] = self._moves
+            for earlier, email in scratch.first("SELECT earlier, email FROM moves", EXAMPLES):
+                result.changes.examples["updated"].append((email, {"email": earlier}, {"email": email}))
+
+    def _claims_change(self) -> bool:
+        """Whether the source starts or stops supplying someone, which undo must know of though no count shows it."""
+        claimed = "SELECT count(*) FROM known WHERE live = 1 AND coalesce(supplied_to, 0) <> %(list)s"
+        is_full = self.config["dataset"] == "full"
+        return bool(self.scratch.number(claimed) or (is_full and self.scratch.number("SELECT count(*) FROM dropped")))
 
     def _pass_over_by_mode(self) -> int:
         if self.config["mode"] == "upsert":
@@ -74,9 +108,9 @@ class ListWriter(Writer):
                 """INSERT INTO otherwise_changed SELECT k.recipient_id FROM known k CROSS JOIN staged s
                    WHERE k.live = 1 AND s.seq = k.seq AND s.email IN (SELECT email FROM newly_out)"""
             )
-        if self.client_match and (moves := self.client_match.find_moves()):
+        self._moves = self.client_match.find_moves() if self.client_match else 0
+        if self._moves:
             self.scratch.execute("INSERT INTO otherwise_changed SELECT recipient_id FROM moves")
-            self.result.changed_fields["email"] = moves
         self.scratch.analyze("otherwise_changed")
 
     def _find_leavers(self) -> int:
@@ -101,7 +135,7 @@ class ListWriter(Writer):
             recipient_id="id",
         )
 
-    def apply(self) -> None:
+    def apply(self) -> dict[str, Any]:
         scratch = self.scratch
         if not scratch.values["list"]:
             scratch.values["list"] = RecipientList.objects.create(workspace=self.run.workspace, name=self.list_name).pk
@@ -113,8 +147,13 @@ class ListWriter(Writer):
                WHERE id > %(newest_before)s AND created_by_run = %(run)s"""
         )
         if self.config["dataset"] == "full":
+            scratch.values["list_name"] = self.list_name
+            was = scratch.dialect.json_object(list_name="CAST(%(list_name)s AS text)", added_by_run="m.added_by_run")
+            leaving = """FROM leavers l CROSS JOIN recipients_membership m
+                         WHERE m.list_id = %(list)s AND m.recipient_id = l.recipient_id"""
+            history.record(scratch, RECIPIENT, "removed from", "l.recipient_id", was, "NULL", leaving)
             scratch.execute(
-                """UPDATE recipients_supply SET list_id = NULL
+                """UPDATE recipients_supply SET list_id = NULL, listed_by_run = %(run)s
                    WHERE source_id = %(source)s AND recipient_id IN (SELECT recipient_id FROM dropped)"""
             )
             scratch.execute(
@@ -124,6 +163,8 @@ class ListWriter(Writer):
         self.opt_outs.record()
         if self.client_match:
             self.client_match.move()
+        self.record_erased_opt_outs()
+        return {"list": scratch.values["list"]}
 
 
 def _with_client_column(batches: Iterable[Rows]) -> Iterator[Rows]:

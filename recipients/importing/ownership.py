@@ -1,13 +1,13 @@
 """A source clears only what it gave, so a value stops being its own once something else writes that field."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from datasources.mapping.members import steps_of
 from datasources.models import Source
 from datasources.staging.layout import decode_json
 from datasources.staging.rules import disowned
-from datasources.targets import Import
+from datasources.staging.scratch import Scratch
 from recipients.models import Recipient, Supply
 
 
@@ -18,10 +18,9 @@ def disown_by_hand(recipient: Recipient, was: dict[str, Any]) -> None:
             supply.save(update_fields=["marks"])
 
 
-def disown_changes(run: Import, changed_fields: Collection[str]) -> None:
+def disown_changes(scratch: Scratch, sources: Iterable[Source], changed_fields: Collection[str]) -> None:
     """For the rows in `changes`."""
-    scratch = run.scratch
-    for other in Source.objects.filter(workspace=run.workspace).exclude(pk=run.source_id):
+    for other in sources:
         if all(steps_of(slot)[0] not in changed_fields for slot in other.slots):
             continue
         scratch.values["other"] = other.pk

@@ -1,22 +1,33 @@
 """Merges the table `staged` into recipients' fields, for lists and events alike."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 from datasources.errors import RunError
 from datasources.mapping.entries import Entry
 from datasources.mapping.members import steps_of
 from datasources.models import Source
+from datasources.staging import history
 from datasources.staging.changes import find_changes, may_differ
 from datasources.staging.layout import Layout
 from datasources.staging.rules import rules_for
+from datasources.staging.scratch import Scratch
 from datasources.staging.staged import Staged
+from datasources.staging.summary import ChangeSummary
 from datasources.targets import Import
 from recipients.fields import stored_fields
 from recipients.importing.client_ids import adopt_waiting_events
 from recipients.importing.ownership import disown_changes
-from recipients.models import Field
+from recipients.models import RECIPIENT, Field
 from recipients.search import search_text, search_texts
+
+
+def write_changes(scratch: Scratch) -> None:
+    """Those in `changes`, with their history."""
+    history.record(scratch, RECIPIENT, "changed", "row_id", "was", "now", "FROM changes WHERE was IS NOT NULL")
+    scratch.execute(
+        """UPDATE recipients_recipient AS r SET fields = c.fields, search = c.search, updated_at = %(now)s
+           FROM changes c WHERE r.id = c.row_id AND c.was IS NOT NULL"""
+    )
 
 
 class Profiles:
@@ -31,7 +42,7 @@ class Profiles:
             self.scratch, layout, rules_for(entries, layout, empty), {"email": "text", **carried}, search_texts
         )
         self.scratch.values["list"] = None
-        self.changed_fields: Counter[str] = Counter()
+        self.changes = ChangeSummary()
 
     def find_known(self, is_recipient: str) -> None:
         """Fills `known` with the staged rows `s`, live or not, for which the SQL finds a recipient `r`."""
@@ -63,10 +74,10 @@ class Profiles:
 
     def find_changes(self, is_changed_already: str) -> None:
         """Fills `changes`. Where the SQL over `k` and `s` holds, variables are written too."""
-        self.changed_fields = find_changes(
+        self.changes = find_changes(
             self.staged,
             "changes",
-            f"""SELECT r.id, r.fields, k.owned, s.data, s.marks, {is_changed_already}
+            f"""SELECT r.id, r.email, r.fields, k.owned, s.data, s.marks, {is_changed_already}
                 FROM known k CROSS JOIN staged s CROSS JOIN recipients_recipient r
                 WHERE k.live = 1 AND k.may_differ = 1 AND s.seq = k.seq AND r.id = k.recipient_id""",
             search_text,
@@ -86,20 +97,18 @@ class Profiles:
             adopt_waiting_events(self.scratch)
 
     def _update_known(self) -> None:
-        execute = self.scratch.execute
-        execute(
-            """UPDATE recipients_recipient AS r SET fields = c.fields, search = c.search, updated_at = %(now)s
-               FROM changes c WHERE r.id = c.row_id AND c.was IS NOT NULL"""
-        )
-        execute(
-            """INSERT INTO recipients_supply (source_id, recipient_id, marks, list_id)
-               SELECT %(source)s, k.recipient_id, coalesce(c.marks, k.owned, s.marks), CAST(%(list)s AS bigint)
+        write_changes(self.scratch)
+        self.scratch.execute(
+            """INSERT INTO recipients_supply AS p (source_id, recipient_id, marks, list_id, made_by_run)
+               SELECT %(source)s, k.recipient_id, coalesce(c.marks, k.owned, s.marks), CAST(%(list)s AS bigint), %(run)s
                FROM known k CROSS JOIN staged s LEFT JOIN changes c ON c.row_id = k.recipient_id
                WHERE k.live = 1 AND s.seq = k.seq
                  AND (k.owned IS NULL OR c.marks <> k.owned OR coalesce(k.supplied_to, 0) <> coalesce(%(list)s, 0))
-               ON CONFLICT (source_id, recipient_id) DO UPDATE SET marks = excluded.marks, list_id = excluded.list_id"""
+               ON CONFLICT (source_id, recipient_id) DO UPDATE SET marks = excluded.marks, list_id = excluded.list_id,
+                   listed_by_run = CASE WHEN p.list_id = excluded.list_id THEN p.listed_by_run ELSE %(run)s END"""
         )
-        disown_changes(self.run, self.changed_fields)
+        others = self.run.workspace.sources.exclude(pk=self.run.source_id)
+        disown_changes(self.scratch, others, self.changes.changed)
 
     def _insert_new(self) -> None:
         scratch = self.scratch

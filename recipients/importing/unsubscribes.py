@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from typing import Any
 
 from django.urls import reverse
 
@@ -10,16 +11,18 @@ from datasources.mapping.fields import Fields, FieldSpec
 from datasources.mapping.options import SavedMapping
 from datasources.mapping.rows import Rows
 from datasources.mapping.structure import Structure
+from datasources.models import Source
 from datasources.runs.paths import quoted
 from datasources.setting import Config
 from datasources.staging.layout import Layout
 from datasources.staging.staged import Staged
-from datasources.targets import Diff, Import, Link, Writer
+from datasources.targets import Diff, Import, Link, Undoing, Writer
 from datasources.values.base import MISSING
 from recipients.importing import suggestion
 from recipients.importing.address_target import AddressTarget
 from recipients.importing.derived import OPT_OUT
 from recipients.importing.opt_outs import StagedOptOuts
+from recipients.importing.people_writer import PeopleWriter
 from recipients.standard_fields import EMAIL
 from workspaces.models import Workspace
 
@@ -56,13 +59,17 @@ class UnsubscribesTarget(AddressTarget):
     def writer(self, run: Import) -> Writer:
         return UnsubscribesWriter(run)
 
+    def undo(self, undoing: Undoing) -> list[str]:
+        return ["Its opt-outs stay unless they are lifted as well."]
+
     def destination(self, workspace: Workspace, config: Config) -> Link:
         return Link("Unsubscribes", reverse("unsubscribes"))
 
 
-class UnsubscribesWriter(Writer):
+class UnsubscribesWriter(PeopleWriter):
     def __init__(self, run: Import) -> None:
-        self.scratch, self.opt_outs = run.scratch, StagedOptOuts(run)
+        super().__init__(run)
+        self.opt_outs = StagedOptOuts(run)
         self.staged = Staged(run.scratch, Layout([], []), [], {"email": "text", OPT_OUT: "integer"})
 
     def stage(self, batches: Iterable[Rows]) -> None:
@@ -71,12 +78,20 @@ class UnsubscribesWriter(Writer):
         self.duplicates = self.staged.collapse("email", "first")
 
     def diff(self) -> Diff:
+        self.check_erasures()
         self.opt_outs.find_new()
         created = self.scratch.number(
             "SELECT count(*) FROM staged WHERE live = 1 AND email IN (SELECT email FROM newly_out)"
         )
-        return Diff(Counter(created=created, unchanged=self.staged.live - created, duplicates=self.duplicates))
+        diff = Diff(Counter(created=created, unchanged=self.staged.live - created, duplicates=self.duplicates))
+        self.opt_outs.describe(diff, among="FROM recipients_recipient r WHERE r.workspace_id = %(workspace)s")
+        # Its first run brings over all that the years have gathered.
+        if not Source.objects.filter(pk=self.run.source_id, last_success_at__isnull=False).exists():
+            diff.opted_out = 0
+        return diff
 
-    def apply(self) -> None:
+    def apply(self) -> dict[str, Any]:
         self.scratch.stamp()
         self.opt_outs.record()
+        self.record_erased_opt_outs()
+        return {}

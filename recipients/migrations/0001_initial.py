@@ -165,6 +165,8 @@ class Migration(migrations.Migration):
                 ),
                 ("marks", models.TextField()),
                 ("list_id", models.BigIntegerField(null=True)),
+                ("made_by_run", models.BigIntegerField(null=True)),
+                ("listed_by_run", models.BigIntegerField(null=True)),
             ],
         ),
         migrations.CreateModel(
@@ -232,6 +234,51 @@ class Migration(migrations.Migration):
                     models.Index(fields=["workspace", "key"], name="event_by_key"),
                     models.Index(fields=["recipient", "time"], name="event_timeline"),
                 ],
+            },
+        ),
+        migrations.CreateModel(
+            name="ListSize",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "list",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="sizes", to="recipients.recipientlist"
+                    ),
+                ),
+                ("day", models.DateField()),
+                ("size", models.BigIntegerField()),
+            ],
+            options={
+                "constraints": [models.UniqueConstraint(fields=("list", "day"), name="list_size_day")],
+            },
+        ),
+        migrations.CreateModel(
+            name="ErasureKey",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "workspace",
+                    models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, to="workspaces.workspace"),
+                ),
+                ("sealed", models.TextField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Erasure",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="erasures", to="workspaces.workspace"
+                    ),
+                ),
+                ("digest", models.CharField(max_length=32)),
+                ("opted_out", models.BooleanField(default=False)),
+            ],
+            options={
+                "constraints": [models.UniqueConstraint(fields=("workspace", "digest"), name="erasure_digest")],
             },
         ),
     ]

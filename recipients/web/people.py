@@ -1,14 +1,15 @@
 """The pages for one recipient."""
 
 from django.contrib import messages
-from django.http import HttpResponse
+from django.http import HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from datasources.values.text import for_display
-from recipients import lists
+from datasources.web.history import history_context
+from recipients import lists, privacy
 from recipients.fields import stored_fields
-from recipients.models import Recipient
+from recipients.models import RECIPIENT, Recipient
 from recipients.web.forms import RecipientForm
 from recipients.web.lists import list_of
 from workspaces.errors import UserError
@@ -33,6 +34,7 @@ def recipient_page(request: Request, pk: int) -> HttpResponse:
         "page": page_of(request, recipient.events.order_by("-time", "-pk"), 20),
         "opt_outs": workspace.opt_outs.filter(email=recipient.email).order_by("time"),
     }
+    context |= history_context(RECIPIENT, recipient.pk, recipient.created_by_run)
     return render(request, "recipients/recipient.html", context)
 
 
@@ -41,7 +43,7 @@ def member_add(request: Request, pk: int) -> HttpResponse:
     recipient_list = list_of(request, pk)
     form = RecipientForm(request.POST if request.method == "POST" else None, stored_fields(request.workspace))
     if form.is_valid():
-        recipient = lists.add_member(recipient_list, form.cleaned_data["email"], form.changes())
+        recipient = lists.add_member(recipient_list, form.cleaned_data["email"], form.changes(), request.user.email)
         messages.success(request, f"{recipient} is in “{recipient_list}”.")
         return redirect(recipient)
     return render(request, "recipients/recipient_form.html", {"form": form, "parent": recipient_list})
@@ -55,7 +57,7 @@ def recipient_edit(request: Request, pk: int) -> HttpResponse:
     )
     if form.is_valid():
         try:
-            lists.edit_recipient(recipient, form.cleaned_data["email"], form.changes())
+            lists.edit_recipient(recipient, form.cleaned_data["email"], form.changes(), request.user.email)
         except UserError as error:
             form.add_error("email", str(error))
         else:
@@ -70,7 +72,7 @@ def recipient_edit(request: Request, pk: int) -> HttpResponse:
 @workspace_view()
 def member_remove(request: Request, pk: int, recipient_pk: int) -> HttpResponse:
     recipient_list, recipient = list_of(request, pk), _recipient(request, recipient_pk)
-    lists.remove_member(recipient_list, recipient)
+    lists.remove_member(recipient_list, recipient, request.user.email)
     messages.success(request, f"{recipient} has left “{recipient_list}”.")
     return redirect(recipient_list)
 
@@ -81,4 +83,19 @@ def recipient_delete(request: Request, pk: int) -> HttpResponse:
     recipient = _recipient(request, pk)
     lists.delete_recipient(recipient)
     messages.success(request, f"{recipient} is deleted.")
+    return redirect("lists")
+
+
+@workspace_view(get=Role.EDITOR)
+def recipient_download(request: Request, pk: int) -> HttpResponse:
+    data = privacy.personal_data(_recipient(request, pk))
+    headers = {"Content-Disposition": f'attachment; filename="recipient-{pk}.json"'}
+    return JsonResponse(data, json_dumps_params={"indent": 2, "ensure_ascii": False}, headers=headers)
+
+
+@require_POST
+@workspace_view(post=Role.ADMIN)
+def recipient_erase(request: Request, pk: int) -> HttpResponse:
+    privacy.erase(_recipient(request, pk), request.user.email)
+    messages.success(request, "The person is erased, and imports will skip the address.")
     return redirect("lists")

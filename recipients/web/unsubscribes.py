@@ -9,7 +9,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_POST
 
 from datasources.values.text import clean
-from recipients import opt_outs
+from recipients import opt_outs, privacy
 from recipients.exports import export_opt_outs
 from recipients.web.forms import AddressForm
 from recipients.web.lists import quick_upload
@@ -31,7 +31,11 @@ def unsubscribes_page(request: Request) -> HttpResponse:
     for opt_out in recorded.filter(email__in=[row["email"] for row in page]).order_by("time"):
         origins[opt_out.email].append(opt_out.origin_name)
     rows = [row | {"origins": origins[row["email"]]} for row in page]
-    return render(request, "recipients/unsubscribes.html", {"page": page, "rows": rows})
+    return render(
+        request,
+        "recipients/unsubscribes.html",
+        {"page": page, "rows": rows, "erased": request.workspace.erasures.count()},
+    )
 
 
 def _address(request: Request) -> str:
@@ -67,3 +71,11 @@ def unsubscribes_upload(request: Request) -> HttpResponse:
 @workspace_view(get=Role.EDITOR)
 def unsubscribes_export(request: Request) -> HttpResponseBase:
     return csv_download("unsubscribes", export_opt_outs(request.workspace, as_csv=True))
+
+
+@require_POST
+@workspace_view(post=Role.ADMIN)
+def allow_erased(request: Request) -> HttpResponseBase:
+    privacy.allow_again(request.workspace, email := _address(request), request.user.email)
+    messages.success(request, f"Imports can add {email} again.")
+    return go_back(request)

@@ -27,13 +27,13 @@ def test_a_killed_run_is_all_or_nothing_and_the_next_one_starts_at_once(shop, co
 
 
 def test_sources_that_share_recipients_and_a_new_list_lose_no_update(shop, command):
-    fields = ("city", "state", "company")
+    fields = ("city", "state", "company", "street")
     for field in fields:
         shop.source(field, into="People")
     processes = [
         command.start("sync", field, "--file", command.file(field, people(10_000, field, field))) for field in fields
     ]
-    assert [process.wait() for process in processes] == [0, 0, 0]
+    assert [process.wait() for process in processes] == [0] * 4
     assert list(shop.people().values()) == [{field: field for field in fields}] * 10_000
     assert sum(run.all_counts["created"] for run in Run.objects.all()) == 10_000
 
@@ -44,4 +44,4 @@ def test_commands_on_one_source_take_turns(shop, command):
     processes = [command.start("sync", "People", "--file", file) for _ in range(3)]
     assert [process.wait() for process in processes] == [0, 0, 0], [process.errors() for process in processes]
     runs = list(Run.objects.order_by("pk"))
-    assert [list(counts(run)) for run in runs] == [["created"], ["unchanged"], ["unchanged"]]
+    assert [run.status for run in runs] == ["succeeded", "unchanged", "unchanged"]

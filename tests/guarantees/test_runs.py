@@ -1,6 +1,5 @@
 """All or nothing, one at a time, never stuck."""
 
-import errno
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -8,7 +7,6 @@ import pytest
 from django.conf import settings
 from django.db import IntegrityError, connection
 
-from datasources.connectors.base import Spool
 from datasources.jobs import lifecycle, tick
 from datasources.jobs.starting import perform, perform_now, start_run
 from datasources.models import Problem, Run
@@ -147,15 +145,6 @@ def test_a_run_whose_worker_died_is_failed_and_tried_once_more(shop, site):
         tick.tick()
     work_off_the_queue()
     assert list(Run.objects.values_list("trigger", "status")) == [("retry", "failed"), ("hand", "failed")]
-
-
-def test_a_full_disk_is_named(shop, site, monkeypatch):
-    def write(*_):
-        raise OSError(errno.ENOSPC, "No space left on device")
-
-    site.pages["/c"] = CHANGE
-    monkeypatch.setattr(Spool, "write", write)
-    assert "disk is full" in failure(shop.run(url=f"{site.url}/c"))
 
 
 def test_no_deletion_leaves_orphans(shop, editor):

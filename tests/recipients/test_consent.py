@@ -89,7 +89,7 @@ def test_an_opt_out_outlives_its_source_its_recipient_and_a_change_of_address(sh
     shop.run(f"email,status\n{ANN},unsubscribed\n", "Old", into="People").source.delete()
     lists.delete_recipient(shop.recipient(ANN))
     shop.run(f"email,status,unsubscribed\n{ANN},subscribed,false\n")
-    lists.edit_recipient(shop.recipient(ANN), BO, {})
+    lists.edit_recipient(shop.recipient(ANN), BO, {}, "test")
     assert shop.opted_out() == [ANN, BO]
 
 

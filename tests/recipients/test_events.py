@@ -76,7 +76,7 @@ def test_an_event_waits_for_its_client_id(shop):
     assert counts(run(shop, content, mapping=by_id)) == {"created": 2}
     assert (events(shop), counts(run(shop, content))) == ([], {"unchanged": 2})
     shop.run(f"email,client_id\n{ANN},7\n")
-    lists.add_member(shop.list(), BO, {"client_id": "8"})
+    lists.add_member(shop.list(), BO, {"client_id": "8"}, "test")
     assert [event[0] for event in events(shop)] == [ANN, BO]
     assert counts(run(shop, content)) == {"updated": 2}
     assert shop.people()[ANN]["last_active"] == "2024-01-01"

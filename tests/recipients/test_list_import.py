@@ -73,9 +73,9 @@ def test_an_input_without_records_has_nothing_to_do(shop, content):
 
 
 @pytest.mark.parametrize("content", [f"Mail,out\n{ANN},no\n", [{"Mail": ANN, "out": False}]])
-def test_a_missing_column_fails_for_the_key_or_consent_and_otherwise_warns(shop, content):
+def test_a_missing_column_fails_for_the_key_holds_for_consent_and_otherwise_warns(shop, content):
     assert "no column “email”" in failure(shop.run(content, mapping={"email": "email"}))
-    assert "reads for consent" in failure(shop.run(content, mapping={"email": "mail", "unsubscribed": "opt_out"}))
+    assert shop.run(content, mapping={"email": "mail", "unsubscribed": "opt_out"}).status == "held"
     [warning] = shop.run(content, mapping={"email": "mail", "city": "Town"}).warnings
     assert "lacks “Town”" in warning
 
@@ -94,7 +94,7 @@ def test_what_an_empty_value_clears(shop, rule, left):
 def test_a_value_that_came_from_elsewhere_since_is_not_cleared(shop):
     shop.run(f"email,city,zip,state\n{ANN},Brno,602,JM\n")
     shop.run(f"email,city\n{ANN},Praha\n", "Other")
-    lists.edit_recipient(shop.recipient(ANN), ANN, {"zip": "110"})
+    lists.edit_recipient(shop.recipient(ANN), ANN, {"zip": "110"}, "test")
     shop.run(f"email,city,zip,state\n{ANN},,,\n")
     assert shop.people() == {ANN: {"city": "Praha", "zip": "110"}}
 

@@ -25,7 +25,7 @@ def test_random_imports_and_edits_do_what_the_rules_say(shop, steps):
     for source, *step in steps:
         if source == "hand":
             email, city = step
-            lists.edit_recipient(lists.add_member(shop.list(), email, {}), email, {"city": city})
+            lists.edit_recipient(lists.add_member(shop.list(), email, {}, "test"), email, {"city": city}, "test")
             model.add_by_hand(email, city)
         else:
             run = shop.run(step[1], source, **source_settings(step[0]))

@@ -47,7 +47,7 @@ def source_settings(settings):
     box = {"object": {name: tables.pop(f"box.{name}") for name in "ab"}}
     mapping = {name: name for name in ("email", "subscribed", "unsubscribed")} | tables | {"box": box}
     plain = {name: value for name, value in settings.items() if name != "writes"}
-    return plain | {"mapping": mapping, "into": "People", "filter": "wanted == 1"}
+    return plain | {"mapping": mapping, "into": "People", "filter": "wanted == 1", "max_removed": "off"}
 
 
 def written(rule, stored, offered):

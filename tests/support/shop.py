@@ -5,8 +5,9 @@ import json
 from django.core.files.base import ContentFile
 
 from datasources.inputs import store_upload
-from datasources.jobs.starting import perform, perform_now
-from datasources.models import OUTCOMES, Analysis, Run, Source, Trigger
+from datasources.jobs.starting import perform, perform_now, see_through
+from datasources.models import JOB_MODELS, OUTCOMES, Analysis, Run, Source, Trigger, Undo
+from datasources.runs.decisions import approve
 from datasources.sources.saving import save_source, source_named
 from recipients.lists import list_named, members_of
 from workspaces.accounts import workspace_named
@@ -22,7 +23,7 @@ def as_bytes(content):
 
 def counts(run):
     """Those that are not zero, without `read`, which must be the sum of the outcomes."""
-    assert run.status == "succeeded", run.message
+    assert run.status in ("succeeded", "previewed"), run.message
     assert run.all_counts["read"] == sum(run.all_counts[name] for name in OUTCOMES)
     return {name: count for name, count in run.all_counts.items() if count and name != "read"}
 
@@ -37,7 +38,7 @@ def problems(run):
 
 
 def work_off_the_queue():
-    for model in (Analysis, Run):
+    for model in JOB_MODELS:
         for job in model.objects.filter(status="queued"):
             perform(job)
 
@@ -54,9 +55,25 @@ class Shop:
     def upload(self, source, content):
         return None if content is None else store_upload(source, ContentFile(as_bytes(content), "input.txt"))
 
-    def run(self, content=None, name="People", **settings):
+    def sync(self, content=None, name="People", is_preview=False, **settings):
         source = self.source(name, **settings)
-        return perform_now(Run, source, self.upload(source, content), trigger=Trigger.COMMAND)
+        return perform_now(Run, source, self.upload(source, content), trigger=Trigger.COMMAND, is_preview=is_preview)
+
+    def run(self, content=None, name="People", **settings):
+        """Reads the input even if it is the same as last time."""
+        self.workspace.sources.update(settled={})
+        return self.sync(content, name, **settings)
+
+    def approve(self, run):
+        see_through(approve(run, "test"), None)
+        return run
+
+    def undo(self, run, with_opt_outs=False):
+        undo = perform_now(
+            Undo, run.source, run=run, with_opt_outs=with_opt_outs, trigger=Trigger.COMMAND, actor="test"
+        )
+        assert undo.status == "succeeded", undo.message
+        return undo.report
 
     def analyse(self, content=None, name="People", **settings):
         source = self.source(name, **settings)

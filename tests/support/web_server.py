@@ -19,6 +19,8 @@ class _Handler(BaseHTTPRequestHandler):
             else:
                 self.reply(page)
 
+    do_POST = do_GET
+
     def reply(self, body=b"", status=200, **headers):
         body = body.encode() if isinstance(body, str) else body
         self.send_response(status)

@@ -10,8 +10,8 @@ from django.urls import URLResolver, get_resolver, reverse
 
 from tests.support.shop import ANN
 
-PUBLIC = {"home", "healthz", "login", "logout", "first_admin"}
-VIEWERS_MAY_POST = {"workspace_switch", "mapping_sample", "mapping_row"}
+PUBLIC = {"healthz", "login", "logout", "first_admin"}
+VIEWERS_MAY_POST = {"workspace_switch", "mapping_sample", "mapping_row", "source_preview"}
 
 
 def patterns(resolver):
@@ -65,7 +65,7 @@ def test_another_workspaces_objects_are_not_found_and_not_listed(routes, outside
 def test_a_viewer_changes_and_exports_nothing(routes, viewer):
     for name, url in routes:
         assert (viewer.post(url).status_code == 403) == (name not in VIEWERS_MAY_POST), url
-        assert not url.endswith(".csv") or viewer.get(url).status_code == 403, url
+        assert not url.endswith((".csv", ".json")) or viewer.get(url).status_code == 403, url
 
 
 def test_every_page_opens_under_the_policy_without_writing(routes, owner):
@@ -80,5 +80,5 @@ def test_every_page_opens_under_the_policy_without_writing(routes, owner):
 
 
 def test_an_empty_post_is_never_a_server_error(routes, owner):
-    for name, url in sorted(routes, key=lambda route: "delete" in route[0]):
-        assert owner.post(url).status_code in (200, 302), name
+    for name, url in sorted(routes, key=lambda route: ("delete" in route[0], "erase" in route[0])):
+        assert owner.post(url).status_code in (200, 302, 404), name

@@ -1,19 +1,13 @@
-from argparse import ArgumentParser
 from typing import Any
 
-from datasources.management.base import existing_run
+from datasources.management.base import RunCommand
+from datasources.models import Run
 from datasources.runs.reports import problem_report
-from workspaces.commands import WorkspaceCommand
-from workspaces.models import Workspace
 
 
-class Command(WorkspaceCommand):
+class Command(RunCommand):
     help = "Print a run's problems as JSON Lines."
 
-    def add_arguments(self, parser: ArgumentParser) -> None:
-        super().add_arguments(parser)
-        parser.add_argument("run", metavar="RUN", type=int)
-
-    def run(self, workspace: Workspace, options: dict[str, Any]) -> None:
-        for problem in existing_run(workspace, options["run"]).problems.defer("record").iterator():
+    def act_on(self, run: Run, options: dict[str, Any]) -> None:
+        for problem in run.problems.defer("record").iterator():
             self.print_json(problem_report(problem))

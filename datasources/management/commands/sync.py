@@ -13,7 +13,8 @@ class Command(JobCommand):
         super().add_arguments(parser)
         parser.add_argument("source", metavar="SOURCE")
         parser.add_argument("--file", metavar="PATH", help="read this file instead of the source's address")
+        parser.add_argument("--dry-run", action="store_true", help="show what it would do, and change nothing")
 
     def run(self, workspace: Workspace, options: dict[str, Any]) -> None:
         source = existing_source(workspace, options["source"])
-        self.report(self.do_job(Run, source, options["file"]))
+        self.report(self.do_job(Run, source, options["file"], is_preview=options["dry_run"]))

@@ -35,6 +35,7 @@ class Command(JobCommand):
         target.add_argument("--table", metavar="NAME", help="fill this product table")
         target.add_argument("--content", metavar="NAME", help="keep the records as this content source")
         target.add_argument("--unsubscribes", action="store_true", help="opt every address out")
+        parser.add_argument("--dry-run", action="store_true", help="show what it would do, and change nothing")
         parser.add_argument(
             "--set",
             metavar="KEY=VALUE",
@@ -61,4 +62,4 @@ class Command(JobCommand):
             # A mistyped name must not leave a source behind.
             opened(path).close()
         source = quick_source(workspace, target, into, changes, ACTOR)
-        self.report(self.do_job(Run, source, path, may_save_mapping=False))
+        self.report(self.do_job(Run, source, path, may_save_mapping=False, is_preview=options["dry_run"]))

@@ -1,0 +1,62 @@
+import hashlib
+import hmac
+import time
+from urllib.parse import urlsplit
+
+from datasources.models import Alert, Webhook
+from datasources.staging.layout import encode_json
+from workspaces.errors import UserError
+from workspaces.models import Activity, Workspace
+from workspaces.secrets import seal, unseal
+
+_PATIENCE_SECONDS = 10
+
+
+def set_webhook(workspace: Workspace, url: str, secret: str, actor: str) -> None:
+    """The whole address is kept secret, since chat services put their token in its path."""
+    host = urlsplit(url).hostname or ""
+    Webhook.objects.update_or_create(
+        workspace=workspace, defaults={"host": host, "secrets": seal({"url": url, "secret": secret})}
+    )
+    Activity.objects.create(workspace=workspace, actor=actor, text=f"Set the alert webhook to {host}.")
+
+
+def remove_webhook(workspace: Workspace, actor: str) -> None:
+    if Webhook.objects.filter(workspace=workspace).delete()[0]:
+        Activity.objects.create(workspace=workspace, actor=actor, text="Removed the alert webhook.")
+
+
+def call_webhook(alert: Alert) -> None:
+    # Imported here to spare every command's start-up.
+    import httpcore
+    import httpx
+
+    from datasources.connectors.guarded_http import guarded_client
+
+    webhook = Webhook.objects.filter(workspace=alert.workspace).first()
+    if webhook is None:
+        return
+    secrets, sent_at = unseal(webhook.secrets), int(time.time())
+    body = encode_json({"id": alert.pk, **alert.content})
+    signature = hmac.new(secrets["secret"].encode(), b"%d.%s" % (sent_at, body), hashlib.sha256).hexdigest()
+    headers = {"Content-Type": "application/json", "Headwater-Signature": f"t={sent_at},v1={signature}"}
+
+    def watch() -> None:
+        if time.time() > sent_at + _PATIENCE_SECONDS:
+            raise UserError(f"{webhook.host} did not answer within {_PATIENCE_SECONDS} seconds.")
+
+    try:
+        with (
+            guarded_client(watch) as client,
+            client.stream("POST", secrets["url"], content=body, headers=headers) as answer,
+        ):
+            if not answer.is_success:
+                raise UserError(f"{webhook.host} answered {answer.status_code}.")
+    except (
+        httpcore.NetworkError,
+        httpcore.TimeoutException,
+        httpcore.ProtocolError,
+        httpx.HTTPError,
+        httpx.InvalidURL,
+    ):
+        raise UserError(f"{webhook.host} could not be reached.") from None

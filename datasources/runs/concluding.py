@@ -1,0 +1,125 @@
+"""What becomes of a staged input: it fails, is previewed, is held, or is applied."""
+
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from datasources.jobs.tracker import Tracker
+from datasources.mapping.conventions import date_order_found
+from datasources.models import Example, Run, Source, Status
+from datasources.runs.guards import Evidence, holds_for
+from datasources.runs.reading import Reading
+from datasources.runs.shortcut import Shortcut
+from datasources.sources.saving import adopt_suggestion, note_seen_paths
+from datasources.targets import Diff
+from datasources.versions import move_on
+from workspaces.locking import writing_to
+
+_ALWAYS_SHOWN = ("created", "updated", "removed", "opted out")
+
+
+def _supersede_held_runs(run: Run) -> None:
+    """Older data must not be approved over newer. Corrected records are no newer export."""
+    if not run.overrides:
+        held = run.source.run_set.filter(status=Status.HELD).exclude(pk=run.pk)
+        held.update(status=Status.CANCELLED, message=f"It was held, and run {run.pk} has replaced it.")
+
+
+def _note_success(run: Run) -> None:
+    Source.objects.filter(pk=run.source_id).update(last_success_at=timezone.now())
+
+
+def end_as_unchanged(run: Run, shortcut: Shortcut, tracker: Tracker) -> None:
+    with transaction.atomic():
+        _note_success(run)
+        shortcut.renew()
+        shortcut.note_input()
+        _supersede_held_runs(run)
+        tracker.finish(
+            Status.UNCHANGED, message="The input, the settings and the stored data are as after the last run."
+        )
+
+
+class Conclusion:
+    def __init__(self, run: Run, reading: Reading, shortcut: Shortcut, tracker: Tracker) -> None:
+        self.run, self.reading, self.shortcut, self.tracker = run, reading, shortcut, tracker
+        self.source, self.counts = run.source, reading.counts
+        self.date_order = date_order_found(reading.mapper.columns)
+        self.warnings, self.missing_consent = reading.check_paths()
+
+    def reach(self) -> None:
+        if self.reading.nothing_is_usable:
+            with transaction.atomic():
+                self._fail()
+            return
+        self.tracker.enter("waiting")
+        with writing_to(self.source.workspace):
+            self.tracker.enter("comparing")
+            diff = self.reading.writer.diff()
+            self.counts.update(diff.counts)
+            self.warnings += diff.warnings
+            self.reading.log_rejections(diff.rejections)
+            if self.reading.nothing_is_usable:
+                self._fail()
+            else:
+                self._decide(diff)
+
+    def _fail(self) -> None:
+        first = f"{self.reading.reader.unit} {self.reading.problems.first_rejection}"
+        self._finish(Status.FAILED, message=f"No record could be used. {first}")
+
+    def _decide(self, diff: Diff) -> None:
+        run, config = self.run, self.reading.plan.config
+        holds = holds_for(
+            Evidence(config, self.source.target, diff, self.counts, bool(run.upload_name), self.missing_consent)
+        )
+        self._store_examples(diff, [hold["topic"] for hold in holds])
+        found = {"holds": holds, "changed_fields": diff.changes.changed}
+        if run.is_preview:
+            self._finish(Status.PREVIEWED, **found)
+            return
+        self.shortcut.note_input()
+        _supersede_held_runs(run)
+        if holds and not run.approved_by:
+            self._finish(Status.HELD, message=" ".join(hold["text"] for hold in holds), **found)
+            return
+        self.tracker.enter("applying")
+        written = self.reading.writer.apply()
+        if diff.writes:
+            move_on(self.source.workspace, self.shortcut.scope)
+        self._remember(diff)
+        scope = self.shortcut.scope if diff.writes else ""
+        self._finish(Status.SUCCEEDED, target=config["target"], scope=scope, written=written, **found)
+
+    def _store_examples(self, diff: Diff, topics: list[str]) -> None:
+        Example.objects.bulk_create(
+            Example(run=self.run, topic=topic, label=label, was=was, now=now)
+            for topic in dict.fromkeys([*topics, *_ALWAYS_SHOWN])
+            for label, was, now in diff.changes.examples.get(topic, ())
+        )
+
+    def _remember(self, diff: Diff) -> None:
+        _note_success(self.run)
+        plan, adopted = self.reading.plan, None
+        if self.counts["read"] and self.run.may_save_mapping:
+            if plan.is_suggested and not self.run.upload_name and self.source.target.keeps_suggestion:
+                adopted = adopt_suggestion(self.source, plan.mapping, self.date_order)
+            note_seen_paths(self.source, list(self.reading.paths))
+        # A record that the stored data ruled out may fit now that the others are in.
+        self.shortcut.settle(plan, adopted, is_repeatable=not diff.counts["rejected"])
+
+    def _finish(self, status: Status, **results: Any) -> None:
+        reading = self.reading
+        reading.problems.store(self.run)
+        self.tracker.finish(
+            status,
+            counts=self.counts,
+            warnings=self.warnings,
+            problem_groups=reading.problems.groups,
+            unit=reading.reader.unit,
+            paths=reading.mapper.paths,
+            mapping=list(reading.plan.mapping.items()),
+            date_order=self.date_order,
+            **results,
+        )

@@ -1,0 +1,60 @@
+"""What a person can decide about a run that has ended."""
+
+from django.db import IntegrityError, transaction
+from django.utils import timezone
+
+from datasources.alerts.states import note_condition
+from datasources.inputs import release_input
+from datasources.jobs.starting import start
+from datasources.models import Condition, Run, Status, Trigger, Undo
+from datasources.runs.undoing import check_undoable
+from workspaces.errors import UserError
+from workspaces.models import Activity
+
+
+def _not_held(run: Run) -> UserError:
+    run.refresh_from_db()
+    return UserError(f"{run} is not held: it is {run.status}. {run.message}".strip())
+
+
+def _log(run: Run, actor: str, verb: str) -> None:
+    Activity.objects.create(workspace=run.source.workspace, actor=actor, text=f"{verb} run {run.pk} of “{run.source}”.")
+
+
+def approve(run: Run, actor: str) -> Run:
+    """Queues the same run again, to apply the same input to the data as it then is."""
+    if run.status == Status.HELD and run.upload is None:
+        raise UserError("This run's input is no longer kept. Run the source again.")
+    fresh: dict[str, object] = {"message": "", "counts": {}, "problem_groups": [], "progress": {}, "finished_at": None}
+    try:
+        with transaction.atomic():
+            held = run.row().filter(status=Status.HELD)
+            if not held.update(status=Status.QUEUED, approved_by=actor, nudged_at=timezone.now(), **fresh):
+                raise _not_held(run)
+            run.problems.all().delete()
+            run.examples.all().delete()
+            _log(run, actor, "Approved")
+    except IntegrityError:
+        raise UserError("A newer run of this source is under way, and will replace this one.") from None
+    run.refresh_from_db()
+    return run
+
+
+def discard(run: Run, actor: str) -> None:
+    with transaction.atomic():
+        if (
+            not run.row()
+            .filter(status=Status.HELD)
+            .update(status=Status.CANCELLED, message=f"Held, and discarded by {actor}.")
+        ):
+            raise _not_held(run)
+        _log(run, actor, "Discarded")
+        if run.source.condition == Condition.HELD:
+            note_condition(run.source, Condition.DISCARDED)
+    run.refresh_from_db()
+    release_input(run)
+
+
+def start_undo(run: Run, actor: str, with_opt_outs: bool) -> Undo:
+    check_undoable(run, with_opt_outs)
+    return start(Undo, run.source, run=run, with_opt_outs=with_opt_outs, trigger=Trigger.HAND, actor=actor)

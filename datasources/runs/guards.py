@@ -1,0 +1,87 @@
+"""The guards, which hold a run that looks like an accident."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from datasources.setting import OFF, Config, Setting
+from datasources.staging.summary import cleared_topic, moved_topic
+from datasources.targets import Diff, Target
+
+_AT_LEAST = 10
+_LEAST_GROWTH = 1000
+
+
+def _percent(name: str, label: str, default: int) -> Setting:
+    return Setting(name, label, "A percentage, or off.", "amount", default, advanced=True)
+
+
+GUARD_SETTINGS = (
+    _percent("max_removed", "It removes more than", 25),
+    _percent("max_moved", "It moves values between fields in more than", 50),
+    _percent("max_cleared", "It clears a field in more than", 10),
+    _percent("max_opted_out", "It opts out more than", 10),
+    _percent("max_growth", "It grows a list by more than", 100),
+    _percent("max_rejected", "It rejects more than", 50),
+    Setting(
+        "missing_consent",
+        "A mapped consent column is gone",
+        kind="choice",
+        default="hold",
+        choices={"hold": "Hold the run", OFF: "Only warn"},
+        advanced=True,
+    ),
+)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    config: Config
+    target: Target
+    diff: Diff
+    counts: Counter[str]
+    is_upload: bool
+    missing_consent: Sequence[str]
+
+    def exceeds(self, setting: str, count: int, whole: int, at_least: int = _AT_LEAST) -> bool:
+        limit = self.config[setting]
+        return limit != OFF and count >= at_least and whole > 0 and count * 100 > limit * whole
+
+
+def _share(count: int, whole: int) -> str:
+    return f"{count:,} of {whole:,} ({count / whole:.0%})"
+
+
+def _holds(run: Evidence) -> Iterator[tuple[str, str]]:
+    diff, counts, changes = run.diff, run.counts, run.diff.changes
+    known = diff.known
+    lost = counts["removed"] - counts["created"] * run.target.rotates
+    if 0 < lost == diff.size and run.config["max_removed"] != OFF:
+        yield "removed", f"It would remove all {lost:,} that are there now. The export may be empty, or the wrong one."
+    elif run.exceeds("max_removed", lost, diff.size):
+        yield "removed", f"It would remove {_share(lost, diff.size)}. The export may be incomplete."
+    for (origin, name), count in changes.moved.most_common(1):
+        if run.exceeds("max_moved", count, known):
+            text = f"In {_share(count, known)} known records, {name} would get what {origin} holds now."
+            yield moved_topic(origin, name), f"{text} Columns may be swapped or shifted."
+    for name, count in changes.cleared.most_common(3):
+        if run.exceeds("max_cleared", count, known):
+            yield cleared_topic(name), f"It would clear {name} in {_share(count, known)} known records."
+    if run.exceeds("max_opted_out", diff.opted_out, diff.opted_out_among):
+        yield (
+            "opted out",
+            f"It would opt out {_share(diff.opted_out, diff.opted_out_among)} people. A flag may be flipped.",
+        )
+    if run.target.guards_growth and not run.is_upload:
+        growth = counts["created"] - counts["removed"]
+        if run.exceeds("max_growth", growth, diff.size, _LEAST_GROWTH):
+            yield "created", f"It would grow the list from {diff.size:,} to {diff.size + growth:,} members."
+    if run.exceeds("max_rejected", counts["rejected"], counts["read"]):
+        yield "", f"It would reject {_share(counts['rejected'], counts['read'])} records. The problems below say why."
+    if run.missing_consent and run.config["missing_consent"] != OFF:
+        columns = ", ".join(f"“{path}”" for path in run.missing_consent)
+        yield "", f"The input lacks {columns}, which the mapping reads for consent. People who said no could be mailed."
+
+
+def holds_for(run: Evidence) -> list[dict[str, str]]:
+    return [{"topic": topic, "text": text} for topic, text in _holds(run)]

@@ -1,0 +1,96 @@
+"""One reading of the input: through the mapper into the target's staging tables."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from datasources.formats.base import Reader
+from datasources.jobs.tracker import Tracker
+from datasources.mapping.mapper import Mapper
+from datasources.mapping.rows import NO_KEY, Problem, Rows
+from datasources.models import Run
+from datasources.runs.paths import InputPaths
+from datasources.runs.problems import ProblemLog
+from datasources.staging.scratch import Scratch
+from datasources.targets import Import, Plan, Rejection
+from datasources.values.text import as_written
+
+_SKIPPED_NAMED = 5
+
+
+class Reading:
+    def __init__(
+        self, run: Run, plan: Plan, reader: Reader, mapper: Mapper, scratch: Scratch, problems: ProblemLog
+    ) -> None:
+        self.plan, self.reader, self.mapper, self.problems = plan, reader, mapper, problems
+        self.source, self.target = run.source, run.source.target
+        scratch.values |= {"workspace": self.source.workspace_id, "source": self.source.pk, "run": run.pk}
+        self.writer = self.target.writer(
+            Import(self.source.workspace, self.source.pk, run.pk, plan.config, mapper.entries, scratch)
+        )
+        self.counts: Counter[str] = Counter()
+        self.paths = dict.fromkeys(reader.header or ())
+        self._own_paths: set[str] = set()
+        self._unidentified = 0
+        self._first_unidentified: list[int] = []
+
+    def stage(self, tracker: Tracker) -> None:
+        tracker.enter("reading")
+        self.writer.stage(self._rows(tracker))
+
+    def _rows(self, tracker: Tracker) -> Iterator[Rows]:
+        for batch in self.reader.batches():
+            if self.plan.grow and (added := self.plan.grow(batch)):
+                self.mapper.extend(added)
+            rows = self.mapper.map(batch)
+            self.target.refine(rows)
+            self.writer.screen(rows)
+            self._count(rows)
+            self.paths |= dict.fromkeys(batch.paths())
+            self.reader.input.limits.check_columns(len(self.paths))
+            if not self.plan.is_suggested or self.plan.config["filter"]:
+                self._own_paths.update(batch.own_paths())
+            tracker.progress.read, tracker.progress.rejected = self.counts["read"], self.counts["rejected"]
+            yield rows
+
+    def _count(self, rows: Rows) -> None:
+        unidentified = [rows.positions[index] for index in sorted(rows.unidentified)]
+        self.problems.add(rows.problems)
+        if self.target.reports_missing_keys:
+            key = " and ".join(self.mapper.keys)
+            self.problems.add([Problem(position, key, key, "", NO_KEY, False) for position in unidentified])
+        self.counts.update(read=len(rows), rejected=len(rows.rejected), skipped=len(unidentified) + len(rows.filtered))
+        self._unidentified += len(unidentified)
+        self._first_unidentified = (self._first_unidentified + unidentified)[:_SKIPPED_NAMED]
+
+    @property
+    def nothing_is_usable(self) -> bool:
+        return 0 < self.counts["rejected"] == self.counts["read"] - self._unidentified
+
+    def check_paths(self) -> tuple[list[str], list[str]]:
+        """The warnings about the input, and the consent columns that it lacks. Fails without an essential one."""
+        if not self.paths and not self.counts["read"]:
+            return [], []
+        paths = InputPaths(self.source, self.plan.config, list(self.paths), bool(self.reader.header), self._own_paths)
+        found = [*paths.check(self.plan.entries), *paths.check_new(self.mapper.paths), *self._skipped_warning()]
+        return [*self.reader.warnings, *self.plan.warnings, *found], paths.missing_consent(self.plan.entries)
+
+    def _skipped_warning(self) -> list[str]:
+        count, named, unit = self._unidentified, ", ".join(map(str, self._first_unidentified)), self.reader.unit
+        if count == 1:
+            return [f"{unit} {named} has no {self.target.key_label}, and was skipped."]
+        more = f" and {count - _SKIPPED_NAMED:,} more" if count > _SKIPPED_NAMED else ""
+        return [f"{unit}s {named}{more} have no {self.target.key_label}, and were skipped."] if count else []
+
+    def log_rejections(self, rejections: Iterable[Rejection]) -> None:
+        """Their records were not kept, so the input is read once more to find them."""
+        labels = {entry.field.name: entry.label for entry in self.mapper.entries}
+        batches, first, batch = self.reader.batches(), 1, None
+        written: list[list[Any]] = []
+        for seq, field, value, reason in rejections:
+            while batch is None or seq >= first + len(batch):
+                first, batch, written = first + len(batch or ()), next(batches), []
+            written = written or self.mapper.written(batch)
+            record = [as_written(column[seq - first]) for column in written]
+            position = batch.positions[seq - first]
+            self.problems.add([Problem(position, field, labels.get(field, field), value, reason, True, value, record)])

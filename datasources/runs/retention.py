@@ -1,0 +1,23 @@
+from datetime import timedelta
+
+from django.conf import settings
+from django.db import transaction
+from django.utils import timezone
+
+from datasources.models import Alert, Change, Run, Status
+
+
+def delete_expired() -> None:
+    """History and problems go. The runs stay, with their counts."""
+    limit = timezone.now() - timedelta(days=settings.HISTORY_DAYS)
+    for run in Run.objects.filter(is_expired=False, finished_at__lt=limit).only("pk"):
+        with transaction.atomic():
+            # First, so that an undo that is under way is waited for, and a later one refused.
+            run.row().update(is_expired=True, problem_groups=[], mapping=[], paths=[])
+            run.row().filter(status=Status.HELD).update(
+                status=Status.CANCELLED, message="It was held, and has expired."
+            )
+            for details in (run.changes, run.problems, run.examples, run.undos):
+                details.all().delete()
+    Change.objects.filter(run=None, time__lt=limit).delete()
+    Alert.objects.filter(created_at__lt=limit).delete()

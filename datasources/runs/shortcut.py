@@ -1,0 +1,62 @@
+"""Proves that a run has nothing to do: the same input under the same settings, and no write since."""
+
+import hashlib
+from pathlib import Path
+from typing import Any
+
+from django.utils import timezone
+
+from datasources.mapping.mapper import filter_changes_each_run
+from datasources.models import Run, Source
+from datasources.setting import Config
+from datasources.staging.rules import canonical
+from datasources.targets import Plan
+from datasources.versions import version_of
+
+
+def digest_of(file: Path) -> str:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+class Shortcut:
+    def __init__(self, run: Run, config: Config) -> None:
+        self.run, self.source, self.config = run, run.source, config
+        self.scope = self.source.target.scope(config)
+        settled = self.source.settled
+        is_ordinary = not (run.is_preview or run.approved_by)
+        holds = is_ordinary and settled.get("state") == self._state(config, run.saved_mapping)
+        self._settled_digest = settled["digest"] if holds else None
+        self.validators: dict[str, str] = settled["validators"] if holds else {}
+        self.digest = self._settled_digest or ""
+
+    def _state(self, config: Config, mapping: Any) -> str:
+        state = [config, mapping, self.source.secrets, version_of(self.source.workspace, self.scope)]
+        return hashlib.sha256(canonical(state)).hexdigest()
+
+    def applies_to(self, file: Path, validators: dict[str, str]) -> bool:
+        self.digest, self.validators = digest_of(file), validators
+        return self.digest == self._settled_digest
+
+    def note_input(self) -> None:
+        """For `max_age`. Corrected records say nothing about the export."""
+        if not self.run.overrides:
+            changed = Source.objects.filter(pk=self.source.pk).exclude(input_digest=self.digest)
+            changed.update(input_digest=self.digest, input_changed_at=timezone.now())
+
+    def renew(self) -> None:
+        """The same input can come with new validators."""
+        Source.objects.filter(pk=self.source.pk).update(settled=self.source.settled | {"validators": self.validators})
+
+    def settle(self, plan: Plan, adopted: Config | None, is_repeatable: bool) -> None:
+        """After a successful run, in its transaction. `adopted` are the settings saved with a suggested mapping."""
+        reads_the_clock = filter_changes_each_run(self.config["filter"]) or any(
+            entry.is_passive and entry.field.rejects for entry in plan.entries
+        )
+        config, mapping = (
+            (self.config, self.run.saved_mapping) if adopted is None else ({**self.config, **adopted}, plan.mapping)
+        )
+        settled = {"state": self._state(config, mapping), "digest": self.digest, "validators": self.validators}
+        Source.objects.filter(pk=self.source.pk).update(
+            settled=settled if is_repeatable and not reads_the_clock else {}
+        )

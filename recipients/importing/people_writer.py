@@ -1,0 +1,35 @@
+"""What every writer of people shares: it passes over those who have been erased."""
+
+from datasources.errors import RunError
+from datasources.mapping.rows import Rows
+from datasources.targets import Import, Writer
+from recipients.erasures import Erasures
+from recipients.importing.derived import OPT_OUT
+
+
+class PeopleWriter(Writer):
+    def __init__(self, run: Import) -> None:
+        self.run, self.scratch, self.config = run, run.scratch, run.config
+        self._erasures = Erasures(run.workspace)
+        self._erased_opt_outs: set[str] = set()
+
+    def screen(self, rows: Rows) -> None:
+        if not self._erasures.digests:
+            return
+        emails, opt_outs = rows.column("email"), rows.column(OPT_OUT)
+        erased = {index for index, email in enumerate(emails) if type(email) is str and email in self._erasures}
+        self._erased_opt_outs |= {
+            self._erasures.digest(emails[index]) for index in erased - rows.filtered if opt_outs[index] == 1
+        }
+        positions = {rows.positions[index] for index in erased}
+        rows.filtered |= erased
+        rows.rejected -= erased
+        rows.problems = [problem for problem in rows.problems if problem.position not in positions]
+
+    def check_erasures(self) -> None:
+        """At the start of `diff`."""
+        if Erasures(self.run.workspace).digests - self._erasures.digests:
+            raise RunError("Someone was erased during this run. Run the source again.")
+
+    def record_erased_opt_outs(self) -> None:
+        self._erasures.note_opt_outs(sorted(self._erased_opt_outs))

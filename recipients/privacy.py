@@ -1,0 +1,122 @@
+"""Everything that is held about one person: handing it over, and erasing it."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from django.db.models import Q, QuerySet
+
+from datasources.inputs import delete_uploads
+from datasources.models import Analysis, Change, Example, Problem, Run, Source
+from datasources.runs.reports import problem_report
+from datasources.versions import changing
+from recipients.erasures import Erasures
+from recipients.lists import lists_of
+from recipients.models import PEOPLE, RECIPIENT, Recipient
+from workspaces.errors import UserError
+from workspaces.models import Activity, Workspace
+
+_ERASED = "(erased)"
+
+
+def _history(recipient: Recipient) -> QuerySet[Change]:
+    return Change.objects.filter(subject=RECIPIENT, row=str(recipient.pk))
+
+
+def _addresses(recipient: Recipient) -> list[str]:
+    """The present one, and earlier ones that nobody else has now."""
+    earlier = {was["email"] for was in _history(recipient).values_list("was", flat=True) if was and "email" in was}
+    taken = recipient.workspace.recipients.filter(email__in=earlier).values_list("email", flat=True)
+    return [recipient.email, *sorted(earlier - set(taken))]
+
+
+def _problems(recipient: Recipient, addresses: list[str]) -> QuerySet[Problem]:
+    about = Q(subject__in=[*addresses, *filter(None, [recipient.fields.get("client_id")])])
+    for address in addresses:
+        about |= Q(value__iregex=_whole(address)) | Q(record__iregex=_whole(address))
+    return Problem.objects.filter(about, run__source__workspace=recipient.workspace)
+
+
+def _whole(address: str) -> str:
+    """Not as the end of a longer address."""
+    return rf"(?<![a-z0-9._+-]){re.escape(address)}(?![a-z0-9-])"
+
+
+def personal_data(recipient: Recipient) -> dict[str, Any]:
+    workspace, addresses = recipient.workspace, _addresses(recipient)
+    return {
+        "email": recipient.email,
+        "fields": recipient.fields,
+        "created_at": recipient.created_at,
+        "lists": [one.name for one in lists_of(recipient)],
+        "sources": [source.name for source in workspace.sources.filter(supplies__recipient=recipient)],
+        "opt_outs": list(workspace.opt_outs.filter(email__in=addresses).values("email", "origin_name", "time")),
+        "events": list(recipient.events.order_by("time").values("name", "time", "properties")),
+        "history": list(_history(recipient).order_by("pk").values("time", "action", "was", "now", "run_id", "actor")),
+        "problems": [
+            problem_report(problem) | {"record": problem.record} for problem in _problems(recipient, addresses)
+        ],
+    }
+
+
+def _sources_with(recipient: Recipient, addresses: list[str]) -> Iterator[int]:
+    """Those whose kept input may have the person in it."""
+    workspace = recipient.workspace
+    yield from workspace.sources.filter(supplies__recipient=recipient).values_list("pk", flat=True)
+    yield from recipient.events.values_list("source_id", flat=True).distinct()
+    yield from _problems(recipient, addresses).values_list("run__source", flat=True)
+    yield from Example.objects.filter(run__source__workspace=workspace, label__in=addresses).values_list(
+        "run__source", flat=True
+    )
+    origins = workspace.opt_outs.filter(email__in=addresses, origin__startswith="source:").values_list(
+        "origin", flat=True
+    )
+    yield from (int(origin.removeprefix("source:")) for origin in origins)
+    for address in addresses:
+        yield from Analysis.objects.filter(source__workspace=workspace, result__iregex=_whole(address)).values_list(
+            "source", flat=True
+        )
+
+
+def _scrub_texts(workspace: Workspace, address: str) -> None:
+    pattern = _whole(address)
+    for rows, name in (
+        (workspace.activities.all(), "text"),
+        (Run.objects.filter(source__workspace=workspace), "message"),
+    ):
+        for pk, text in rows.filter(**{f"{name}__iregex": pattern}).values_list("pk", name):
+            rows.filter(pk=pk).update(**{name: re.sub(pattern, _ERASED, text, flags=re.IGNORECASE)})
+    workspace.alerts.filter(content__iregex=pattern).delete()
+
+
+def erase(recipient: Recipient, actor: str) -> None:
+    workspace = recipient.workspace
+    with changing(workspace, PEOPLE):
+        if not Recipient.objects.filter(pk=recipient.pk).exists():
+            raise UserError("The recipient has been deleted.")
+        recipient.refresh_from_db()
+        addresses, erasures = _addresses(recipient), Erasures(workspace)
+        for source in Source.objects.filter(workspace=workspace, pk__in=set(_sources_with(recipient, addresses))):
+            delete_uploads(source)
+            source.analysis_set.filter(finished_at__isnull=False).delete()
+        _problems(recipient, addresses).delete()
+        Example.objects.filter(run__source__workspace=workspace, label__in=addresses).delete()
+        for address in addresses:
+            erasures.add(address, opted_out=bool(workspace.opt_outs.filter(email=address).delete()[0]))
+            _scrub_texts(workspace, address)
+        recipient.delete()
+        Activity.objects.create(workspace=workspace, actor=actor, text="Erased a person.")
+
+
+def allow_again(workspace: Workspace, email: str, actor: str) -> None:
+    """Imports stop skipping the address. If it had opted out, it still is."""
+    with changing(workspace, PEOPLE):
+        erasure = workspace.erasures.filter(digest=Erasures(workspace).digest(email)).first()
+        if erasure is None:
+            raise UserError("This address has not been erased.")
+        if erasure.opted_out:
+            workspace.opt_outs.get_or_create(
+                email=email, origin="erasure", defaults={"origin_name": "Before an erasure"}
+            )
+        erasure.delete()
+        Activity.objects.create(workspace=workspace, actor=actor, text=f"Allowed the erased address {email} again.")

@@ -1,0 +1,147 @@
+"""Real workers and servers that die. After each fault the data is as before or as after, and the next run succeeds.
+
+FAULT_KILLS sets the number of kills. `make faults` runs the suite in full.
+"""
+
+import os
+import random
+import signal
+import subprocess
+import time
+from collections import Counter
+
+import pytest
+from celery import Celery
+from django.conf import settings
+from django.db import connection
+
+from datasources.inputs import partial_path
+from datasources.jobs import lifecycle, tick
+from datasources.jobs.starting import nudge, perform
+from datasources.models import Change, Run, Trigger
+from tests.support.services import wait_until
+from tests.support.shop import counts, failure
+
+PEOPLE = 12_000
+
+
+class Export:
+    """Each version moves everybody to another city and replaces a few members, so a part of a run would show."""
+
+    def __init__(self, shop, site):
+        self.shop, self.site, self.offered, self.stored = shop, site, 0, 0
+        self._publish()
+        self.source = shop.run(url=f"{site.url}/c", dataset="full").source
+
+    def _publish(self):
+        rows = (f"p{n}@example.com,City{self.offered}\n" for n in range(self.offered, self.offered + PEOPLE))
+        self.site.pages["/c"] = "email,city\n" + "".join(rows)
+
+    def next_run(self):
+        self.offered += 1
+        self._publish()
+        # Not by hand or schedule, which the tick would try again by itself.
+        return Run.objects.create(source=self.source, trigger=Trigger.COMMAND)
+
+    def settle(self, run):
+        """Wait for the run to end as the scheduler would have it, and check the data."""
+        wait_until(lambda: tick.end_dead_jobs() or run.refresh_from_db() or not run.is_active)
+        self.stored = self.offered if run.status == "succeeded" else self.stored
+        members = range(self.stored, self.stored + PEOPLE)
+        assert self.shop.people() == {f"p{n}@example.com": {"city": f"City{self.stored}"} for n in members}
+        assert Change.objects.filter(run=run).exists() == (run.status == "succeeded")
+        return run.status
+
+
+@pytest.fixture
+def export(shop, site):
+    return Export(shop, site)
+
+
+def children(pid):
+    return [
+        int(one) for one in subprocess.run(["pgrep", "-P", str(pid)], capture_output=True, text=True).stdout.split()
+    ]
+
+
+def start_worker(command):
+    """Returns a function that gives the process which does the worker's runs."""
+    command.environment["HEADWATER_IMPORT_PROCESSES"] = "1"
+    server = command.start("serve", "--only", "imports")
+    return lambda: wait_until(lambda: [pid for worker in children(server.pid) for pid in children(worker)])[0]
+
+
+def wait_until_started(run):
+    wait_until(lambda: run.row().exclude(status="queued").exists())
+
+
+def stage_of(run):
+    run.refresh_from_db()
+    return lifecycle.progress_of(run).stage if run.is_active else "ended"
+
+
+def test_the_worker_is_killed_at_random_moments(export, command):
+    runner, chance, outcomes = start_worker(command), random.Random(5), Counter()
+    nudge(run := export.next_run())
+    assert export.settle(run) == "succeeded"
+    duration = run.seconds
+    for _ in range(int(os.environ.get("FAULT_KILLS", 3))):
+        nudge(run := export.next_run())
+        wait_until_started(run)
+        victim = runner()
+        time.sleep(chance.uniform(0, duration * 1.1))
+        stage = stage_of(run)
+        os.kill(victim, signal.SIGKILL)
+        outcomes[stage, export.settle(run)] += 1
+        wait_until(lambda victim=victim: runner() != victim)
+    nudge(run := export.next_run())
+    assert export.settle(run) == "succeeded"
+    assert list((settings.DATA_DIR / "spool").iterdir()) == []
+    print("Last stage reported before the kill, and the run's status:", dict(outcomes))
+
+
+@pytest.mark.parametrize("stages", [("reading",), ("comparing", "applying")])
+def test_postgresql_restarts_during_a_run(export, command, request, stages):
+    if not settings.ON_POSTGRESQL:
+        pytest.skip("for the round on PostgreSQL")
+    postgres = request.getfixturevalue("postgres")
+    start_worker(command)
+    nudge(run := export.next_run())
+    wait_until(lambda: stage_of(run) in (*stages, "applying", "ended"))
+    postgres.stop()
+    connection.close()
+    postgres.start()
+    export.settle(run)
+    nudge(run := export.next_run())
+    assert export.settle(run) == "succeeded"
+
+
+def test_redis_restarts_during_a_run_and_forgets_the_queue(export, command, redis, monkeypatch):
+    command.environment["REDIS_URL"] = redis.url
+    tick_app = Celery(broker=redis.url, set_as_current=False)
+    tick_app.conf.task_default_queue = "imports"
+    monkeypatch.setattr("datasources.jobs.starting.current_app", tick_app)
+    monkeypatch.setattr(tick, "_NUDGE_AGAIN_AFTER", tick.timedelta(seconds=1))
+
+    nudge(run := export.next_run())
+    redis.close()
+    redis.start()
+    start_worker(command)
+    wait_until(lambda: tick.nudge_waiting_jobs() or stage_of(run) != "starting")
+    redis.close()
+    assert export.settle(run) == "succeeded"
+
+    nudge(run := export.next_run())
+    redis.start()
+    wait_until(lambda: tick.nudge_waiting_jobs() or stage_of(run) == "ended")
+    assert export.settle(run) == "succeeded"
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")  # noqa: PTH110
+def test_the_spool_disk_is_full(export):
+    run = export.next_run()
+    partial_path(run).symlink_to("/dev/full")
+    perform(run)
+    export.settle(run)
+    assert "disk is full" in failure(run)
+    assert counts(export.shop.run()) == {"created": 1, "updated": PEOPLE - 1, "removed": 1}
