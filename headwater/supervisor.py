@@ -10,7 +10,7 @@ from contextlib import suppress
 
 logger = logging.getLogger(__name__)
 _GRACE_SECONDS = 8
-_SHORTEST_LIFE_SECONDS = 3
+_SHORTEST_LIFE_SECONDS = 2
 
 
 class Child:

@@ -68,7 +68,7 @@ def start_worker(command):
     """Returns a function that gives the process which does the worker's runs."""
     command.environment["HEADWATER_IMPORT_PROCESSES"] = "1"
     server = command.start("serve", "--only", "imports")
-    return lambda: wait_until(lambda: [pid for worker in children(server.pid) for pid in children(worker)])[0]
+    return lambda: wait_until(lambda: children(server.pid))[0]
 
 
 def wait_until_started(run):
@@ -98,6 +98,16 @@ def test_the_worker_is_killed_at_random_moments(export, command):
     assert export.settle(run) == "succeeded"
     assert list((settings.DATA_DIR / "spool").iterdir()) == []
     print("Last stage reported before the kill, and the run's status:", dict(outcomes))
+
+
+def test_the_worker_is_killed_while_idle(export, command):
+    runner = start_worker(command)
+    nudge(run := export.next_run())
+    export.settle(run)
+    time.sleep(0.3)
+    os.kill(runner(), signal.SIGKILL)
+    nudge(run := export.next_run())
+    assert export.settle(run) == "succeeded"
 
 
 @pytest.mark.parametrize("stages", [("reading",), ("comparing", "applying")])

@@ -80,7 +80,7 @@ class Template:
             if path[0] not in TEMPLATE_VARIABLES
         )
         # The columns that it reads by name.
-        self.paths = list(
+        self.paths = sorted(
             dict.fromkeys(name for name in names if isinstance(name, str) and name not in ("row", "today"))
         )
         roots = {path[0] for path in segments if isinstance(path[0], str)}

@@ -16,7 +16,8 @@ from workspaces.errors import UserError
 from workspaces.models import Workspace
 
 _CELERY = [sys.executable, "-m", "celery", "--quiet", "--app", "headwater.celery"]
-_WORKER = [*_CELERY, "worker", "--without-gossip", "--without-mingle", "--without-heartbeat"]
+# One task at a time in each process. Celery's forking pool hangs for good on the file queue if an idle child is killed.
+_WORKER = [*_CELERY, "worker", "--pool", "solo", "--without-gossip", "--without-mingle", "--without-heartbeat"]
 _EVERY_INTERFACE = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
@@ -31,15 +32,17 @@ def _web(options: dict[str, Any]) -> list[Child]:
 
 
 def _imports(options: dict[str, Any]) -> list[Child]:
-    pool = ["--concurrency", str(settings.IMPORT_PROCESSES), "--max-memory-per-child", "200000"]
-    return [Child("import worker", [*_WORKER, "--queues", "imports", "--hostname", "imports@%h", *pool])]
+    return [
+        Child("import worker", [*_WORKER, "--queues", "imports", "--hostname", f"imports{number}@%h"])
+        for number in range(settings.IMPORT_PROCESSES)
+    ]
 
 
 def _scheduler(options: dict[str, Any]) -> list[Child]:
     return [
         # What is due is in the database, so beat need not remember anything.
         Child("scheduler", [*_CELERY, "beat", "--scheduler", "celery.beat:Scheduler"]),
-        Child("scheduler's worker", [*_WORKER, "--queues", "tick", "--hostname", "tick@%h", "--pool", "solo"]),
+        Child("scheduler's worker", [*_WORKER, "--queues", "tick", "--hostname", "tick@%h"]),
     ]
 
 
