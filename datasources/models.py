@@ -34,7 +34,7 @@ class Condition(models.TextChoices):
 class SourceQuerySet(models.QuerySet["Source"]):
     def _in_use(self) -> models.Q:
         since = timezone.now() - UNUSED_AFTER
-        return models.Q(created_at__gte=since) | models.Q(last_success_at__gte=since)
+        return models.Q(created_at__gte=since) | models.Q(last_success_at__gte=since) | models.Q(used_at__gte=since)
 
     def active(self) -> "SourceQuerySet":
         return self.filter(self._in_use())
@@ -56,6 +56,8 @@ class Source(Named):
     slots = models.JSONField(default=list)
     created_at = models.DateTimeField(default=timezone.now)
     last_success_at = models.DateTimeField(null=True)
+    # When a campaign last used it.
+    used_at = models.DateTimeField(null=True)
     next_run_at = models.DateTimeField(null=True, db_index=True)
     # The workspace's zone when `next_run_at` was worked out.
     scheduled_in = models.CharField(max_length=64, blank=True)
@@ -162,6 +164,7 @@ class Trigger(models.TextChoices):
     HAND = "hand", "By hand"
     SCHEDULE = "schedule", "On schedule"
     COMMAND = "command", "From the command line"
+    CAMPAIGN = "campaign", "Before a campaign"
     RETRY = "retry", "After an interruption"
 
 

@@ -234,3 +234,5 @@ class Target(ABC):
 
 
 TARGETS: dict[str, Target] = {}
+# Each gives those things of a higher app that rely on a source.
+SOURCE_USERS: list[Callable[[Any], list[Link]]] = []

@@ -14,93 +14,16 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
-            name="Source",
+            name="Heartbeat",
             fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("name", models.CharField(max_length=200)),
-                ("name_key", models.TextField(editable=False)),
-                (
-                    "workspace",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="sources", to="workspaces.workspace"
-                    ),
-                ),
-                ("settings", models.JSONField(default=dict)),
-                ("secrets", models.TextField(blank=True, editable=False)),
-                ("mapping_text", models.TextField(blank=True)),
-                ("seen_paths", models.JSONField(default=list)),
-                ("slots", models.JSONField(default=list)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("last_success_at", models.DateTimeField(null=True)),
-                ("next_run_at", models.DateTimeField(db_index=True, null=True)),
-                ("scheduled_in", models.CharField(blank=True, max_length=64)),
-                ("input_digest", models.CharField(blank=True, max_length=64)),
-                ("input_changed_at", models.DateTimeField(null=True)),
-                ("settled", models.JSONField(default=dict)),
-                (
-                    "condition",
-                    models.CharField(
-                        choices=[
-                            ("fine", "Fine"),
-                            ("failing", "Failing"),
-                            ("held", "Held"),
-                            ("discarded", "Discarded"),
-                            ("stale", "Stale"),
-                        ],
-                        default="fine",
-                        max_length=16,
-                    ),
-                ),
-                (
-                    "alerted",
-                    models.CharField(
-                        choices=[
-                            ("fine", "Fine"),
-                            ("failing", "Failing"),
-                            ("held", "Held"),
-                            ("discarded", "Discarded"),
-                            ("stale", "Stale"),
-                        ],
-                        default="fine",
-                        max_length=16,
-                    ),
-                ),
-            ],
-            options={
-                "constraints": [models.UniqueConstraint(fields=("workspace", "name_key"), name="source_name")],
-            },
-        ),
-        migrations.CreateModel(
-            name="Upload",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                (
-                    "source",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="uploads", to="datasources.source"
-                    ),
-                ),
-                ("name", models.CharField(blank=True, max_length=255)),
-                ("file", models.FileField(upload_to="")),
-                ("is_whole", models.BooleanField(default=True)),
-                ("was_read", models.BooleanField(default=False)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("name", models.CharField(max_length=32, primary_key=True, serialize=False)),
+                ("time", models.DateTimeField()),
             ],
         ),
         migrations.CreateModel(
             name="Run",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("source", models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="datasources.source")),
-                (
-                    "upload",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.SET_NULL,
-                        related_name="+",
-                        to="datasources.upload",
-                    ),
-                ),
                 ("upload_name", models.CharField(blank=True, max_length=255)),
                 (
                     "status",
@@ -127,6 +50,7 @@ class Migration(migrations.Migration):
                             ("hand", "By hand"),
                             ("schedule", "On schedule"),
                             ("command", "From the command line"),
+                            ("campaign", "Before a campaign"),
                             ("retry", "After an interruption"),
                         ],
                         max_length=16,
@@ -161,29 +85,129 @@ class Migration(migrations.Migration):
             options={
                 "ordering": ["-id"],
                 "abstract": False,
-                "constraints": [
-                    models.UniqueConstraint(
-                        condition=models.Q(("status__in", ("queued", "running"))),
-                        fields=("source",),
-                        name="one_active_run",
-                    )
-                ],
             },
         ),
         migrations.CreateModel(
-            name="Analysis",
+            name="Alert",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("source", models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="datasources.source")),
+                ("channel", models.CharField(max_length=16)),
+                ("content", models.JSONField()),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("attempts", models.PositiveSmallIntegerField(default=0)),
+                ("due_at", models.DateTimeField(db_index=True, default=django.utils.timezone.now, null=True)),
+                ("error", models.TextField(blank=True)),
                 (
-                    "upload",
+                    "workspace",
                     models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.SET_NULL,
-                        related_name="+",
-                        to="datasources.upload",
+                        on_delete=django.db.models.deletion.CASCADE, related_name="alerts", to="workspaces.workspace"
                     ),
                 ),
+            ],
+            options={
+                "ordering": ["-id"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Example",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("topic", models.TextField()),
+                ("label", models.TextField()),
+                ("was", models.JSONField(default=dict)),
+                ("now", models.JSONField(default=dict)),
+                (
+                    "run",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="examples", to="datasources.run"
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["pk"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Source",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.CharField(max_length=200)),
+                ("name_key", models.TextField(editable=False)),
+                ("settings", models.JSONField(default=dict)),
+                ("secrets", models.TextField(blank=True, editable=False)),
+                ("mapping_text", models.TextField(blank=True)),
+                ("seen_paths", models.JSONField(default=list)),
+                ("slots", models.JSONField(default=list)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("last_success_at", models.DateTimeField(null=True)),
+                ("used_at", models.DateTimeField(null=True)),
+                ("next_run_at", models.DateTimeField(db_index=True, null=True)),
+                ("scheduled_in", models.CharField(blank=True, max_length=64)),
+                ("input_digest", models.CharField(blank=True, max_length=64)),
+                ("input_changed_at", models.DateTimeField(null=True)),
+                ("settled", models.JSONField(default=dict)),
+                (
+                    "condition",
+                    models.CharField(
+                        choices=[
+                            ("fine", "Fine"),
+                            ("failing", "Failing"),
+                            ("held", "Held"),
+                            ("discarded", "Discarded"),
+                            ("stale", "Stale"),
+                        ],
+                        default="fine",
+                        max_length=16,
+                    ),
+                ),
+                (
+                    "alerted",
+                    models.CharField(
+                        choices=[
+                            ("fine", "Fine"),
+                            ("failing", "Failing"),
+                            ("held", "Held"),
+                            ("discarded", "Discarded"),
+                            ("stale", "Stale"),
+                        ],
+                        default="fine",
+                        max_length=16,
+                    ),
+                ),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="sources", to="workspaces.workspace"
+                    ),
+                ),
+            ],
+        ),
+        migrations.AddField(
+            model_name="run",
+            name="source",
+            field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="datasources.source"),
+        ),
+        migrations.CreateModel(
+            name="Upload",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.CharField(blank=True, max_length=255)),
+                ("file", models.FileField(upload_to="")),
+                ("is_whole", models.BooleanField(default=True)),
+                ("was_read", models.BooleanField(default=False)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "source",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="uploads", to="datasources.source"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Undo",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("upload_name", models.CharField(blank=True, max_length=255)),
                 (
                     "status",
@@ -210,6 +234,82 @@ class Migration(migrations.Migration):
                             ("hand", "By hand"),
                             ("schedule", "On schedule"),
                             ("command", "From the command line"),
+                            ("campaign", "Before a campaign"),
+                            ("retry", "After an interruption"),
+                        ],
+                        max_length=16,
+                    ),
+                ),
+                ("actor", models.CharField(blank=True, max_length=254, verbose_name="started by")),
+                ("message", models.TextField(blank=True)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("nudged_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("started_at", models.DateTimeField(null=True)),
+                ("finished_at", models.DateTimeField(null=True)),
+                ("progress", models.JSONField(default=dict)),
+                ("cancel_requested", models.BooleanField(default=False)),
+                ("with_opt_outs", models.BooleanField(default=False)),
+                ("report", models.JSONField(default=list)),
+                (
+                    "run",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="undos", to="datasources.run"
+                    ),
+                ),
+                ("source", models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="datasources.source")),
+                (
+                    "upload",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="datasources.upload",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["-id"],
+                "abstract": False,
+            },
+        ),
+        migrations.AddField(
+            model_name="run",
+            name="upload",
+            field=models.ForeignKey(
+                null=True, on_delete=django.db.models.deletion.SET_NULL, related_name="+", to="datasources.upload"
+            ),
+        ),
+        migrations.CreateModel(
+            name="Analysis",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("upload_name", models.CharField(blank=True, max_length=255)),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("queued", "Queued"),
+                            ("running", "Running"),
+                            ("succeeded", "Succeeded"),
+                            ("unchanged", "Unchanged"),
+                            ("previewed", "Previewed"),
+                            ("held", "Held"),
+                            ("failed", "Failed"),
+                            ("cancelled", "Cancelled"),
+                            ("undone", "Undone"),
+                        ],
+                        default="queued",
+                        max_length=16,
+                    ),
+                ),
+                (
+                    "trigger",
+                    models.CharField(
+                        choices=[
+                            ("hand", "By hand"),
+                            ("schedule", "On schedule"),
+                            ("command", "From the command line"),
+                            ("campaign", "Before a campaign"),
                             ("retry", "After an interruption"),
                         ],
                         max_length=16,
@@ -224,23 +324,6 @@ class Migration(migrations.Migration):
                 ("progress", models.JSONField(default=dict)),
                 ("cancel_requested", models.BooleanField(default=False)),
                 ("result", models.TextField(blank=True)),
-            ],
-            options={
-                "ordering": ["-id"],
-                "abstract": False,
-                "constraints": [
-                    models.UniqueConstraint(
-                        condition=models.Q(("status__in", ("queued", "running"))),
-                        fields=("source",),
-                        name="one_active_analysis",
-                    )
-                ],
-            },
-        ),
-        migrations.CreateModel(
-            name="Undo",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("source", models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="datasources.source")),
                 (
                     "upload",
@@ -251,165 +334,50 @@ class Migration(migrations.Migration):
                         to="datasources.upload",
                     ),
                 ),
-                ("upload_name", models.CharField(blank=True, max_length=255)),
-                (
-                    "status",
-                    models.CharField(
-                        choices=[
-                            ("queued", "Queued"),
-                            ("running", "Running"),
-                            ("succeeded", "Succeeded"),
-                            ("unchanged", "Unchanged"),
-                            ("previewed", "Previewed"),
-                            ("held", "Held"),
-                            ("failed", "Failed"),
-                            ("cancelled", "Cancelled"),
-                            ("undone", "Undone"),
-                        ],
-                        default="queued",
-                        max_length=16,
-                    ),
-                ),
-                (
-                    "trigger",
-                    models.CharField(
-                        choices=[
-                            ("hand", "By hand"),
-                            ("schedule", "On schedule"),
-                            ("command", "From the command line"),
-                            ("retry", "After an interruption"),
-                        ],
-                        max_length=16,
-                    ),
-                ),
-                ("actor", models.CharField(blank=True, max_length=254, verbose_name="started by")),
-                ("message", models.TextField(blank=True)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("nudged_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("started_at", models.DateTimeField(null=True)),
-                ("finished_at", models.DateTimeField(null=True)),
-                ("progress", models.JSONField(default=dict)),
-                ("cancel_requested", models.BooleanField(default=False)),
-                (
-                    "run",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="undos", to="datasources.run"
-                    ),
-                ),
-                ("with_opt_outs", models.BooleanField(default=False)),
-                ("report", models.JSONField(default=list)),
             ],
             options={
                 "ordering": ["-id"],
                 "abstract": False,
-                "constraints": [
-                    models.UniqueConstraint(
-                        condition=models.Q(("status__in", ("queued", "running"))),
-                        fields=("source",),
-                        name="one_active_undo",
-                    )
-                ],
-            },
-        ),
-        migrations.CreateModel(
-            name="Change",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                (
-                    "run",
-                    models.ForeignKey(
-                        db_constraint=False,
-                        null=True,
-                        on_delete=django.db.models.deletion.DO_NOTHING,
-                        related_name="changes",
-                        to="datasources.run",
-                    ),
-                ),
-                ("actor", models.CharField(blank=True, max_length=300)),
-                ("subject", datasources.staging.columns.KeyField()),
-                ("row", datasources.staging.columns.KeyField()),
-                ("action", models.CharField(max_length=16)),
-                ("was", models.JSONField(null=True)),
-                ("now", models.JSONField(null=True)),
-                ("time", models.DateTimeField(default=django.utils.timezone.now)),
-            ],
-            options={
-                "indexes": [models.Index(fields=["row", "subject"], name="change_by_row")],
-            },
-        ),
-        migrations.CreateModel(
-            name="Example",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                (
-                    "run",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="examples", to="datasources.run"
-                    ),
-                ),
-                ("topic", models.TextField()),
-                ("label", models.TextField()),
-                ("was", models.JSONField(default=dict)),
-                ("now", models.JSONField(default=dict)),
-            ],
-            options={
-                "ordering": ["pk"],
             },
         ),
         migrations.CreateModel(
             name="Version",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("scope", models.TextField()),
+                ("number", models.BigIntegerField(default=0)),
                 (
                     "workspace",
                     models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="workspaces.workspace"),
                 ),
-                ("scope", models.TextField()),
-                ("number", models.BigIntegerField(default=0)),
             ],
-            options={
-                "constraints": [models.UniqueConstraint(fields=("workspace", "scope"), name="version_scope")],
-            },
         ),
         migrations.CreateModel(
             name="Webhook",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("host", models.TextField()),
+                ("secrets", models.TextField()),
                 (
                     "workspace",
                     models.OneToOneField(
                         on_delete=django.db.models.deletion.CASCADE, related_name="webhook", to="workspaces.workspace"
                     ),
                 ),
-                ("host", models.TextField()),
-                ("secrets", models.TextField()),
             ],
-        ),
-        migrations.CreateModel(
-            name="Alert",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                (
-                    "workspace",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="alerts", to="workspaces.workspace"
-                    ),
-                ),
-                ("channel", models.CharField(max_length=16)),
-                ("content", models.JSONField()),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("attempts", models.PositiveSmallIntegerField(default=0)),
-                ("due_at", models.DateTimeField(db_index=True, default=django.utils.timezone.now, null=True)),
-                ("error", models.TextField(blank=True)),
-            ],
-            options={
-                "ordering": ["-id"],
-            },
         ),
         migrations.CreateModel(
             name="Problem",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("position", models.BigIntegerField()),
+                ("field", models.TextField(blank=True)),
+                ("path", models.TextField(blank=True)),
+                ("value", models.TextField(blank=True)),
+                ("reason", models.TextField()),
+                ("rejected", models.BooleanField()),
+                ("subject", models.TextField(blank=True)),
+                ("record", models.JSONField(null=True)),
                 (
                     "run",
                     models.ForeignKey(
@@ -420,14 +388,6 @@ class Migration(migrations.Migration):
                         to="datasources.run",
                     ),
                 ),
-                ("position", models.BigIntegerField()),
-                ("field", models.TextField(blank=True)),
-                ("path", models.TextField(blank=True)),
-                ("value", models.TextField(blank=True)),
-                ("reason", models.TextField()),
-                ("rejected", models.BooleanField()),
-                ("subject", models.TextField(blank=True)),
-                ("record", models.JSONField(null=True)),
             ],
             options={
                 "ordering": ["position", "id"],
@@ -435,10 +395,57 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
-            name="Heartbeat",
+            name="Change",
             fields=[
-                ("name", models.CharField(max_length=32, primary_key=True, serialize=False)),
-                ("time", models.DateTimeField()),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("actor", models.CharField(blank=True, max_length=300)),
+                ("subject", datasources.staging.columns.KeyField()),
+                ("row", datasources.staging.columns.KeyField()),
+                ("action", models.CharField(max_length=16)),
+                ("was", models.JSONField(null=True)),
+                ("now", models.JSONField(null=True)),
+                ("time", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "run",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="changes",
+                        to="datasources.run",
+                    ),
+                ),
             ],
+            options={
+                "indexes": [models.Index(fields=["row", "subject"], name="change_by_row")],
+            },
+        ),
+        migrations.AddConstraint(
+            model_name="source",
+            constraint=models.UniqueConstraint(fields=("workspace", "name_key"), name="source_name"),
+        ),
+        migrations.AddConstraint(
+            model_name="undo",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("status__in", ("queued", "running"))), fields=("source",), name="one_active_undo"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="run",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("status__in", ("queued", "running"))), fields=("source",), name="one_active_run"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="analysis",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("status__in", ("queued", "running"))),
+                fields=("source",),
+                name="one_active_analysis",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="version",
+            constraint=models.UniqueConstraint(fields=("workspace", "scope"), name="version_scope"),
         ),
     ]

@@ -17,6 +17,7 @@ from datasources.models import Analysis, Run, Source, Trigger
 from datasources.sources import saving
 from datasources.sources.declarations import declared, with_defaults
 from datasources.sources.secret_settings import reveal
+from datasources.targets import SOURCE_USERS
 from datasources.web.charts import RECENT_RUNS, run_bars
 from datasources.web.controls import form_value
 from datasources.web.lookups import posted_upload, source_of
@@ -70,6 +71,7 @@ def source_page(request: Request, pk: int) -> HttpResponse:
         "source": source,
         "other_settings": _other_settings(source),
         "latest_upload": latest_upload(source),
+        "users": [link for users_of in SOURCE_USERS for link in users_of(source)],
         "page": page,
         "is_busy": any(run.is_active for run in page),
     }
