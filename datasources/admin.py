@@ -117,7 +117,7 @@ class RunAdmin(SourceActions):
     search_fields = ["=id", "source__name", "message"]
     fields = [
         *("source", "status", "message", "warnings", "holds", "counts", "changed_fields", "problem_list"),
-        *("trigger", "actor", "upload_name", "created_at", "started_at", "finished_at"),
+        *("trigger", "actor", "upload_name", "file_name", "created_at", "started_at", "finished_at"),
     ]
     actions = ["rerun", "cancel", "approve", "discard", "undo"]
 

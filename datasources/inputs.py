@@ -1,5 +1,7 @@
 """Where a job's input comes from: an uploaded file, or the source's connector."""
 
+import hashlib
+import shutil
 import uuid
 from contextlib import suppress
 from datetime import timedelta
@@ -11,16 +13,21 @@ from django.core.files.storage import default_storage
 from django.db import transaction
 from django.utils import timezone
 
-from datasources.connectors import CONNECTORS, connector_name
+from datasources.connectors import connector_of
 from datasources.connectors.base import Spool
+from datasources.connectors.files import FileConnector
+from datasources.drops.taking import take_file
 from datasources.errors import RunError
-from datasources.formats import open_reader
+from datasources.formats.archives import Unpacker
 from datasources.formats.base import Input, Reader, path_key
+from datasources.formats.parts import open_parts
 from datasources.jobs.tracker import Tracker
 from datasources.limits import Limits
 from datasources.mapping.options import option_tables
 from datasources.models import ACTIVE, Analysis, Job, Run, Source, Status, Upload
 from datasources.setting import Config
+from datasources.sources.host_keys import note_host_key, with_host_key
+from datasources.sources.needs import needs_of
 from datasources.values.text import clean
 
 UPLOADS_KEPT_FOR = timedelta(days=7)
@@ -116,25 +123,61 @@ def partial_path(job: Job) -> Path:
     return spool_path(job).with_suffix(".part")
 
 
+def unpacked_path(job: Job) -> Path:
+    return spool_path(job).with_suffix(".unpacked")
+
+
+def digest_of(file: Path) -> str:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
 def discard_spool(job: Job) -> None:
+    shutil.rmtree(unpacked_path(job), ignore_errors=True)
     for path in (spool_path(job), partial_path(job)):
         path.unlink(missing_ok=True)
 
 
+def discard_earlier_spools(job: Job) -> None:
+    """A process that is killed just after its job has ended leaves the input behind."""
+    kind = job.key.partition("-")[0]
+    numbers = [path.stem.removeprefix(f"{kind}-") for path in spool_path(job).parent.glob(f"{kind}-*")]
+    jobs = type(job)._default_manager.filter(pk__in=list(filter(str.isdecimal, numbers)), pk__lt=job.pk)
+    for earlier in jobs.filter(source=job.source_id).exclude(status__in=ACTIVE):
+        discard_spool(earlier)
+
+
 def fetch(job: Job, tracker: Tracker, validators: dict[str, str]) -> tuple[Path, dict[str, str]]:
-    """The job's input, with its own validators. Raises NotModified if those given still describe it."""
+    """The job's input, with its own validators.
+
+    Raises NotModified if those given still describe it, and NothingWaiting if a drop has no file for it.
+    """
     if job.upload or job.upload_name or getattr(job, "approved_by", ""):
         if job.upload is None or not default_storage.exists(job.upload.file.name or ""):
             raise RunError("The file is no longer there. Upload it, or run the source, again.")
         return Path(job.upload.file.path), {}
-    config = job.source.config_with_secrets()
+    config = with_host_key(job.source.config_with_secrets(), job.source) | needs_of(job)
     if not config["url"]:
         raise RunError("This source has no address, so it needs a file.")
+    if (connector := connector_of(config["url"])) is None:
+        raise RunError("This kind of address can no longer be read here. Check HEADWATER_DATABASE_DIALECTS.")
     tracker.enter("fetching")
-    with partial_path(job).open("wb") as file:
+    with partial_path(job).open("w+b") as file:
         spool = Spool(file, limits_for(job.source), tracker.advance)
-        spool.validators = validators
-        CONNECTORS[connector_name(config["url"])].fetch(config, spool)
+        spool.validators, spool.takes_pages = validators, True
+
+        def checksum() -> str:
+            file.flush()
+            return digest_of(partial_path(job))
+
+        try:
+            if isinstance(connector, FileConnector) and job.source.is_drop:
+                spool.validators = {}
+                take_file(job, connector, config, spool, checksum)
+            else:
+                connector.fetch(config, spool)
+        finally:
+            note_host_key(job.source, spool.host_key)
     return partial_path(job).replace(spool_path(job)), spool.validators
 
 
@@ -149,6 +192,8 @@ def reader_of(job: Job, file: Path, config: Config, tracker: Tracker) -> Reader:
     key_paths = {path_key(table["column"]) for table in tables if "column" in table}
     key_paths |= set(map(path_key, () if keys else config["key"]))
     is_key = (lambda path: path_key(path) in key_paths) if key_paths else target.is_key_name
-    tracker.enter("analysing")
     data = Input(file, config, limits_for(job.source), is_key, tracker.advance)
-    return target.adapt(open_reader(data, target.reads_news_feeds))
+    tracker.enter("unpacking")
+    parts = Unpacker(data, unpacked_path(job)).parts()
+    tracker.enter("analysing")
+    return open_parts(data, parts, target.adapt, target.reads_news_feeds)

@@ -6,6 +6,8 @@ from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
+from datasources.connectors import is_drop
+from datasources.formats.base import place
 from datasources.mapping.structure import Structure
 from datasources.sources import schedules
 from datasources.sources.declarations import with_defaults
@@ -65,6 +67,9 @@ class Source(Named):
     input_changed_at = models.DateTimeField(null=True)
     # What the last successful run read and left behind: see `runs.shortcut`.
     settled = models.JSONField(default=dict)
+    # The fingerprint of its server's key, and of another that the server has shown since: see `sources.host_keys`.
+    host_key = models.CharField(max_length=64, blank=True)
+    new_host_key = models.CharField(max_length=64, blank=True)
     # How its last run ended, and the state that the last alert was about.
     condition = models.CharField(max_length=16, choices=Condition, default=Condition.FINE)
     alerted = models.CharField(max_length=16, choices=Condition, default=Condition.FINE)
@@ -108,6 +113,10 @@ class Source(Named):
     @property
     def zone(self) -> str:
         return self.settings.get("timezone") or self.workspace.timezone
+
+    @property
+    def is_drop(self) -> bool:
+        return is_drop(self.settings.get("url", ""))
 
     @property
     def is_overdue(self) -> bool:
@@ -231,6 +240,11 @@ class Run(Job):
     # Whether the suggested mapping may become the source's own.
     may_save_mapping = models.BooleanField(default=True)
     is_preview = models.BooleanField(default=False)
+    # The file of a drop that it read, as it then was, and the run that took the file before.
+    file_name = models.TextField(blank=True)
+    file_stamp = models.TextField(blank=True)
+    file_checksum = models.CharField(max_length=64, blank=True)
+    follows = models.ForeignKey("self", models.SET_NULL, null=True, related_name="followers")
     # Each guard that holds it, or would: its `text`, and the `topic` of its examples.
     holds = models.JSONField(default=list)
     approved_by = models.CharField(max_length=254, blank=True)
@@ -244,9 +258,10 @@ class Run(Job):
     changed_fields = models.JSONField(default=dict)
     warnings = models.JSONField(default=list)
     problem_groups = models.JSONField(default=list)
-    # What it takes to show and correct problems: what a position counts, and how the input was mapped.
-    # The mapping is a list of pairs, which keeps its order.
+    # What it takes to show and correct problems: what a position counts, where each file of an archive starts,
+    # and how the input was mapped. The mapping is a list of pairs, which keeps its order.
     unit = models.CharField(max_length=16, default="Record")
+    starts = models.JSONField(default=list)
     paths = models.JSONField(default=list)
     mapping = models.JSONField(default=list)
     date_order = models.CharField(max_length=3, blank=True)
@@ -271,6 +286,45 @@ class Run(Job):
     @property
     def all_counts(self) -> dict[str, int]:
         return {name: self.counts.get(name, 0) for name in COUNTS}
+
+
+class Outcome(models.TextChoices):
+    TAKEN = "taken"
+    SKIPPED = "skipped"
+
+
+class DroppedFile(models.Model):
+    """A name that a file drop has listed."""
+
+    source = models.ForeignKey(Source, models.CASCADE, related_name="dropped_files")
+    name = KeyField()
+    # As last listed. The stamp is empty if the file went while it was waiting.
+    stamp = models.TextField(blank=True)
+    size = models.BigIntegerField()
+    modified_at = models.DateTimeField()
+    seen_at = models.DateTimeField()
+    is_waiting = models.BooleanField()
+    # Its time in the queue's order.
+    place = models.DateTimeField()
+    # The content that was last dealt with under this name, and how.
+    checksum = models.CharField(max_length=64, blank=True)
+    outcome = models.CharField(max_length=16, choices=Outcome, blank=True)
+    run = models.ForeignKey(Run, models.SET_NULL, null=True, related_name="+")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["source", "name"], name="dropped_file_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def stops_queue(self) -> bool:
+        return self.is_waiting and self.run_id is not None
+
+    @property
+    def can_be_taken_again(self) -> bool:
+        was_undone = self.run is not None and self.run.status == Status.UNDONE
+        return not self.is_waiting and bool(self.stamp) and (self.outcome == Outcome.SKIPPED or was_undone)
 
 
 class Analysis(Job):
@@ -419,6 +473,10 @@ class Problem(models.Model):
 
     def __str__(self) -> str:
         return describe_problem(self.path, self.value, self.reason)
+
+    @property
+    def place(self) -> str:
+        return place(self.run.starts, self.position)
 
 
 def describe_problem(path: str, value: str, reason: str) -> str:

@@ -12,6 +12,9 @@ Config = Mapping[str, Any]
 # Stands for a saved secret wherever settings are shown. Sent back unchanged, it keeps that secret.
 MASK = "•••"
 OFF = "off"
+Kind = Literal[
+    "text", "long_text", "code", "character", "verbatim", "boolean", "integer", "choice", "headers", "lines", "amount"
+]
 
 
 @dataclass(frozen=True)
@@ -19,9 +22,7 @@ class Setting:
     name: str
     label: str
     help: str = ""
-    kind: Literal[
-        "text", "long_text", "character", "verbatim", "boolean", "integer", "choice", "headers", "lines", "amount"
-    ] = "text"
+    kind: Kind = "text"
     default: Any = ""
     choices: Mapping[str, str] = field(default_factory=dict)
     secret: bool = False
@@ -120,6 +121,7 @@ def _amount(setting: Setting, value: Any) -> float | str:
 _CLEANERS: dict[str, Callable[[Setting, Any], Any]] = {
     "text": _line,
     "long_text": lambda setting, value: clean(_string(setting, value)),
+    "code": lambda setting, value: _string(setting, value).replace("\r\n", "\n").replace("\0", "").strip(),
     "character": _character,
     "verbatim": _string,
     "boolean": _boolean,

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from datasources.web import mapping, runs, sources
+from datasources.web import drops, mapping, runs, sources
 
 urlpatterns = [
     path("sources/", sources.source_list, name="sources"),
@@ -12,6 +12,9 @@ urlpatterns = [
     path("sources/<int:pk>/run/", sources.source_run, name="source_run"),
     path("sources/<int:pk>/preview/", sources.source_preview, name="source_preview"),
     path("sources/<int:pk>/pause/", sources.source_pause, name="source_pause"),
+    path("sources/<int:pk>/host-key/", sources.source_accept_key, name="source_accept_key"),
+    path("sources/<int:pk>/files/skip/", drops.file_skip, name="file_skip"),
+    path("sources/<int:pk>/files/again/", drops.file_again, name="file_again"),
     path("sources/<int:pk>/delete/", sources.source_delete, name="source_delete"),
     path("sources/<int:pk>/mapping/", mapping.mapping_page, name="mapping"),
     path("sources/<int:pk>/mapping/sample/", mapping.mapping_sample, name="mapping_sample"),

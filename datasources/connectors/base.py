@@ -1,18 +1,24 @@
+import shutil
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from typing import IO
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import IO, Any, TypeVar
+from urllib.parse import urlsplit
 
 from django.conf import settings
 
 from datasources.errors import RunError
+from datasources.formats.archives import page_index
 from datasources.limits import Limits
 from datasources.setting import Config, Setting
 
+Result = TypeVar("Result")
 USERNAME = Setting("username", "User name")
 PASSWORD = Setting("password", "Password", kind="verbatim", secret=True)
 # How often a connector that is waiting looks up to see whether it should stop.
 WATCH_SECONDS = 0.25
+_LONGEST_CONNECT = 10
 
 
 class PassingError(RunError):
@@ -31,27 +37,46 @@ class Spool:
     """Takes what a connector fetches, and holds it to the limits on size and time."""
 
     attempts = 3
+    # Whether an answer's further pages are wanted. The file must then be readable too.
+    takes_pages = False
 
     def __init__(self, file: IO[bytes], limits: Limits, on_progress: Callable[[float], None]) -> None:
-        self._file, self._limits, self._on_progress = file, limits, on_progress
+        self._file, self.limits, self._on_progress = file, limits, on_progress
         self._deadline = time.monotonic() + settings.FETCH_DEADLINE
         self.size = self._expected = 0
         # Before the fetch, those of an input that need not be sent again. After it, those of what was sent.
         self.validators: dict[str, str] = {}
+        # The fingerprint of the key that the server showed, also if the fetch then failed.
+        self.host_key = ""
+        self._pages: list[int] = []
+        self._page_start = 0
 
     def begin(self, expected_size: int = 0) -> None:
-        """Start, or start again."""
-        self._limits.check_input(expected_size)
+        """Start the input or its next page, or start that again."""
+        self.limits.check_input(self._page_start + expected_size)
         if self.size:
-            self._file.seek(0)
+            self._file.seek(self._page_start)
             self._file.truncate()
-        self.size, self._expected = 0, expected_size
+        self.size, self._expected = self._page_start, 0 if self._pages else expected_size
 
     def write(self, data: bytes) -> None:
         self.size += len(data)
-        self._limits.check_input(self.size)
+        self.limits.check_input(self.size)
         self._file.write(data)
         self.watch()
+
+    def end_page(self, copy: IO[bytes]) -> None:
+        """Keep what was written since `begin` as a page, and copy it for a look inside."""
+        self._file.seek(self._page_start)
+        shutil.copyfileobj(self._file, copy)
+        self._pages.append(self.size - self._page_start)
+        self._page_start = self.size
+
+    def end_pages(self) -> None:
+        if len(self._pages) > 1:
+            self._file.write(page_index(self._pages))
+            # They would describe one page, and say nothing about the others.
+            self.validators = {}
 
     def watch(self) -> None:
         """Raises if the fetch is cancelled or has taken too long."""
@@ -67,6 +92,21 @@ class Spool:
             self.watch()
             time.sleep(min(left, WATCH_SECONDS))
 
+    def retrying(self, work: Callable[[], Result]) -> Result:
+        for attempt in range(1, self.attempts):
+            try:
+                return work()
+            except PassingError as error:
+                self.wait(attempt**2 if error.retry_after is None else error.retry_after)
+        try:
+            return work()
+        except PassingError as error:
+            raise RunError(f"{error} Tried {self.attempts} times." if self.attempts > 1 else str(error)) from None
+
+
+def connect_timeout() -> float:
+    return min(settings.FETCH_TIMEOUT, _LONGEST_CONNECT)
+
 
 def silence(host: str) -> RunError:
     return RunError(
@@ -74,27 +114,60 @@ def silence(host: str) -> RunError:
     )
 
 
+def could_not_connect(host: str, error: object) -> PassingError:
+    reason = getattr(error, "strerror", None) or "no answer"
+    return PassingError(f"Could not connect to {host}: {reason.lower()}.")
+
+
+@dataclass
+class Finding:
+    """What Test connection shows."""
+
+    text: str
+    tone: str = "success"
+    # By setting: what the form can now offer to pick from, and values for inputs that are still empty.
+    choices: dict[str, dict[str, str]] = field(default_factory=dict)
+    suggestions: dict[str, Any] = field(default_factory=dict)
+    columns: Sequence[str] = ()
+    rows: Sequence[Sequence[str]] = ()
+
+
 class Connector(ABC):
+    """Its methods get a `config` with the secrets in the clear. No message may repeat them."""
+
     label: str
     help: str
     example: str
-    schemes: tuple[str, ...]
+    url_help = "A password or query string in it is kept secret."
     settings: tuple[Setting, ...]
+    # If not, the settings of formats and archives do not apply.
+    gives_files = True
+
+    @property
+    @abstractmethod
+    def ports(self) -> Mapping[str, int | None]:
+        """Each URL scheme that it reads, with its usual port."""
 
     @abstractmethod
-    def fetch_once(self, config: Config, spool: Spool) -> None:
-        """`config` has the secrets in the clear. No message may repeat them, or the URL beyond its host."""
+    def fetch(self, config: Config, spool: Spool) -> None:
+        """Raises RunError."""
+
+    def check(self, config: Config) -> None:  # noqa: B027
+        """Raises SettingsError if the settings, each valid by itself, cannot be saved together."""
 
     def caution(self, config: Config) -> str:
-        """What the form should warn about."""
+        """What the form should warn about. Its `config` is as typed, and may be invalid."""
         return ""
 
-    def fetch(self, config: Config, spool: Spool) -> None:
-        for attempt in range(1, spool.attempts + 1):
-            try:
-                self.fetch_once(config, spool)
-                return
-            except PassingError as error:
-                if attempt == spool.attempts:
-                    raise RunError(f"{error} Tried {attempt} times." if attempt > 1 else str(error)) from None
-                spool.wait(attempt**2 if error.retry_after is None else error.retry_after)
+    def server(self, config: Config) -> tuple[object, ...]:
+        """Who receives the secrets. They are cleared when it changes."""
+        parts = urlsplit(config["url"])
+        return parts.scheme, parts.hostname, parts.port or self.ports.get(parts.scheme)
+
+    def is_drop(self, url: str) -> bool:
+        return False
+
+    def probe(self, config: Config, spool: Spool) -> Finding | None:
+        """For Test connection. Without a finding, the start of what was spooled is described."""
+        self.fetch(config, spool)
+        return None

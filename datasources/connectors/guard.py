@@ -6,7 +6,7 @@ from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_add
 
 from django.conf import settings
 
-from datasources.connectors.base import PassingError
+from datasources.connectors.base import PassingError, connect_timeout, could_not_connect
 from datasources.errors import RunError
 
 Address = IPv4Address | IPv6Address
@@ -47,3 +47,15 @@ def permitted_addresses(host: str, port: int) -> list[str]:
             "The operator can open its network with HEADWATER_ALLOW_NETWORKS."
         )
     return permitted
+
+
+def guarded_socket(host: str, port: int) -> socket.socket:
+    for address in permitted_addresses(host, port):
+        try:
+            connected = socket.create_connection((address, port), connect_timeout())
+        except OSError as error:
+            failure = could_not_connect(host, error)
+        else:
+            connected.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            return connected
+    raise failure

@@ -1,18 +1,18 @@
 """An httpx client whose every connection goes through the guard, and which can be stopped while it waits."""
 
+import ssl
 import time
 from collections.abc import Callable, Iterator
-from ssl import SSLContext
+from contextlib import contextmanager
 from typing import Any
 
 import httpcore
 import httpx
 from django.conf import settings
 
-from datasources.connectors.base import WATCH_SECONDS, silence
+from datasources.connectors.base import WATCH_SECONDS, PassingError, Spool, connect_timeout, could_not_connect, silence
 from datasources.connectors.guard import permitted_addresses
-
-_LONGEST_CONNECT = 10
+from datasources.errors import RunError
 
 
 class _Stream(httpcore.NetworkStream):
@@ -36,17 +36,13 @@ class _Stream(httpcore.NetworkStream):
         self._inner.close()
 
     def start_tls(
-        self, ssl_context: SSLContext, server_hostname: str | None = None, timeout: float | None = None
+        self, ssl_context: ssl.SSLContext, server_hostname: str | None = None, timeout: float | None = None
     ) -> "_Stream":
-        secured = self._inner.start_tls(ssl_context, server_hostname, _connect_timeout())
+        secured = self._inner.start_tls(ssl_context, server_hostname, connect_timeout())
         return _Stream(secured, self._host, self._watch)
 
     def get_extra_info(self, info: str) -> Any:
         return self._inner.get_extra_info(info)
-
-
-def _connect_timeout() -> float:
-    return min(settings.FETCH_TIMEOUT, _LONGEST_CONNECT)
 
 
 class _Backend(httpcore.NetworkBackend):
@@ -57,7 +53,7 @@ class _Backend(httpcore.NetworkBackend):
         for address in permitted_addresses(host, port):
             self._watch()
             try:
-                return _Stream(httpcore.SyncBackend().connect_tcp(address, port, _connect_timeout()), host, self._watch)
+                return _Stream(httpcore.SyncBackend().connect_tcp(address, port, connect_timeout()), host, self._watch)
             except (httpcore.ConnectError, httpcore.ConnectTimeout) as error:
                 failure = error
         raise failure
@@ -94,3 +90,23 @@ def guarded_client(watch: Callable[[], None]) -> httpx.Client:
     """`watch` is called a few times a second, and raises to stop. Failures are httpcore's exceptions."""
     headers = {"User-Agent": "Headwater", "Accept-Encoding": "gzip"}
     return httpx.Client(transport=_Transport(watch), trust_env=False, headers=headers)
+
+
+@contextmanager
+def explaining_failures(host: str, spool: Spool) -> Iterator[None]:
+    try:
+        yield
+    except (httpcore.ConnectError, httpcore.ConnectTimeout) as error:
+        raise _connection_failure(host, error.args[0] if error.args else None) from None
+    except (httpcore.NetworkError, httpcore.TimeoutException, httpcore.ProtocolError):
+        raise PassingError(f"The answer from {host} was cut short after {spool.size:,} bytes.") from None
+
+
+def _connection_failure(host: str, cause: object) -> RunError:
+    if isinstance(cause, ssl.SSLCertVerificationError):
+        return RunError(f"The certificate of {host} cannot be trusted: {cause.verify_message.rstrip('.')}.")
+    if isinstance(cause, ssl.SSLError):
+        return PassingError(
+            f"A secure connection to {host} could not be made. Check that it offers https on that port."
+        )
+    return could_not_connect(host, cause)

@@ -1,16 +1,16 @@
-"""Test connection: fetches the start of the input, and says what it is."""
+"""Test connection: a short look at what the source's connector would fetch."""
 
 import time
-from contextlib import suppress
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
 from django.conf import settings
 
 from datasources.connectors import CONNECTORS, connector_name
-from datasources.connectors.base import Spool
+from datasources.connectors.base import Finding, Spool
 from datasources.errors import RunError
 from datasources.formats import FORMATS
+from datasources.formats.archives import GZIP, ZIP
 from datasources.formats.base import Input
 from datasources.formats.detection import detect_format
 from datasources.inputs import installation_limits
@@ -24,7 +24,7 @@ class _Enough(Exception):
     pass
 
 
-def probe(config: Config) -> str:
+def probe(config: Config) -> Finding:
     started = time.monotonic()
 
     def watch(_: float) -> None:
@@ -36,8 +36,22 @@ def probe(config: Config) -> str:
     with NamedTemporaryFile(dir=settings.DATA_DIR / "spool") as file:
         spool = Spool(file, installation_limits(), watch)
         spool.attempts = 1
-        with suppress(_Enough):
-            CONNECTORS[connector_name(config["url"])].fetch(config, spool)
+        try:
+            finding = CONNECTORS[connector_name(config["url"])].probe(config, spool)
+        except _Enough:
+            finding = None
         file.flush()
-        found = detect_format(Input(Path(file.name), config, installation_limits(), lambda _: False))
-    return f"Connected. The answer looks like {FORMATS[found].label}."
+        finding = finding or Finding(f"Connected. The answer looks like {_kind_of(Path(file.name), config)}.")
+    if spool.host_key:
+        finding.text += f" The server's host key is {spool.host_key}."
+    return finding
+
+
+def _kind_of(file: Path, config: Config) -> str:
+    with file.open("rb") as stream:
+        head = stream.read(_ENOUGH_BYTES)
+    if head.startswith(GZIP):
+        return "a gzip archive"
+    if head.startswith(ZIP):
+        return "a ZIP archive or an Excel workbook"
+    return FORMATS[detect_format(Input(file, config, installation_limits(), lambda _: False))].label

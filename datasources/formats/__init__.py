@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from datasources.formats import csv, json, rss, xlsx, xml
+from datasources.formats import csv, database_rows, json, rss, xlsx, xml
 from datasources.formats.base import Input, Reader
 from datasources.formats.detection import detect_format
 from datasources.setting import Setting
@@ -26,6 +26,9 @@ FORMATS = {
 
 def open_reader(data: Input, reads_news_feeds: bool = False) -> Reader:
     data.limits.check_input(data.size)
+    with data.file.open("rb") as stream:
+        if stream.read(len(database_rows.MARK)) == database_rows.MARK:
+            return database_rows.RowsReader(data)
     # Detection also refuses what no format should be given, such as a login page.
     detected = detect_format(data)
     if detected == "rss" and not reads_news_feeds:

@@ -1,7 +1,9 @@
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence, Set
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +13,31 @@ from datasources.values.text import clean
 
 BATCH_RECORDS = 1000
 CHUNK_BYTES = 1 << 17
+_NAMED = 12
+# Each file of an archive, and the position that it follows.
+Starts = Sequence[tuple[str, int]]
 
 
 def path_key(path: str) -> str:
     """Names match whatever their letter case and surrounding spaces."""
     return clean(path).casefold()
+
+
+def quoted(names: Iterable[str]) -> str:
+    shown = [f"“{name[:60]}”" for name in islice(dict.fromkeys(names), _NAMED + 1)]
+    return ", ".join(shown[:_NAMED]) + (" and more" if len(shown) > _NAMED else "")
+
+
+def located(starts: Starts, position: int) -> tuple[str, int]:
+    """The file of an archive that holds a position, if the input has several, and the position in that file."""
+    name, offset = starts[bisect_left(starts, position, key=lambda start: start[1]) - 1] if starts else ("", 0)
+    return name, position - offset
+
+
+def place(starts: Starts, position: int) -> str:
+    """What follows “Line” in a message."""
+    name, position = located(starts, position)
+    return f"{position:,} of {name}" if name else f"{position:,}"
 
 
 def ignore_progress(share: float) -> None:
@@ -94,6 +116,9 @@ class Reader(ABC):
     # Whether the first records show every path and the type of its values.
     uniform = False
     feed = ""
+    starts: Starts = ()
+    # Where the files of an archive differ in their columns: each header, and the first file that has it.
+    part_headers: Sequence[tuple[str, list[str]]] = ()
 
     def __init__(self, data: Input) -> None:
         self.input = data

@@ -8,7 +8,7 @@ from datasources.errors import RunError
 from datasources.formats.base import Input
 
 _NOT_DATA = {
-    b"\x1f\x8b": "The input is a gzip archive. Unpack it first.",
+    b"\x1f\x8b": "The input is a gzip archive inside another. Pack it only once.",
     b"%PDF-": "The input is a PDF document. Export the data as CSV, JSON, XML or xlsx.",
     b"\xd0\xcf\x11\xe0": "The input is an old or password-protected Excel file. Save it as plain xlsx or as CSV.",
 }
@@ -27,6 +27,8 @@ def detect_format(data: Input) -> str:
     for signature, message in _NOT_DATA.items():
         if head.startswith(signature):
             raise RunError(message)
+    if head[257:263] in (b"ustar\0", b"ustar "):
+        raise RunError("The input is a tar archive. Pack the files as ZIP, or one file with gzip alone.")
     text = webencodings.decode(head, data.config["encoding"] or "utf-8")[0].strip()
     if not text and len(head) == data.size:
         raise RunError("The input is empty.")

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from datasources.formats.base import path_key
+from datasources.formats.base import Input, path_key
 from datasources.formats.decoding import ENCODING
 from datasources.formats.json_scanner import Scanner
 from datasources.formats.outline import Outline, Steps
@@ -16,6 +16,10 @@ class _RootRepeats(Exception):
 
 class JsonReader(TreeReader):
     """An array counts as its items, and JSON Lines as an array."""
+
+    @property
+    def is_array(self) -> bool:
+        return Scanner(self.input).peek() == "["
 
     def survey(self, outline: Outline) -> None:
         scanner = Scanner(self.input)
@@ -75,6 +79,28 @@ class JsonReader(TreeReader):
                 yield from self._values_at(scanner, steps[1:] if steps and on_path else None, depth + 1)
         elif (value := scanner.value()) is not None and steps == ():
             yield value
+
+
+def envelope_of(data: Input) -> Any:
+    """The input's first value with its arrays left empty, so that a page of any size takes little memory."""
+    scanner = Scanner(data)
+
+    def read(depth: int) -> Any:
+        if depth > data.limits.nesting:
+            data.limits.check_nesting(depth, scanner.where())
+        if scanner.peek() == "{":
+            members = {}
+            for name in scanner.names():
+                members[name] = read(depth + 1)
+                data.limits.check_columns(len(members))
+            return members
+        if scanner.peek() != "[":
+            return scanner.value()
+        for _ in scanner.items():
+            scanner.value()
+        return []
+
+    return read(0)
 
 
 def _as_record(value: Any) -> dict[str, Any]:

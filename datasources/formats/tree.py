@@ -125,9 +125,14 @@ class TreeReader(Reader):
             self.warnings = outline.warnings(steps)
         return steps
 
-    def batches(self) -> Iterator[Batch]:
+    @property
+    def steps(self) -> Steps | None:
+        """Where the records are, or None if there are none."""
         typed = self.input.config["records"]
-        steps = tuple(filter(None, map(path_key, typed.replace("/", ".").split(".")))) if typed else self._found
+        return tuple(filter(None, map(path_key, typed.replace("/", ".").split(".")))) if typed else self._found
+
+    def batches(self) -> Iterator[Batch]:
+        typed, steps = self.input.config["records"], self.steps
         if steps is None:
             return
         names: set[str] = set()

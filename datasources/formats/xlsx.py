@@ -46,7 +46,7 @@ class XlsxReader(TableReader):
         limits = self.input.limits
         with zipfile.ZipFile(self.input.file) as archive:
             if not any(name.lower().endswith("workbook.xml") for name in archive.namelist()):
-                raise RunError("The input is a ZIP archive, not an xlsx workbook. Unpack it first.")
+                raise RunError("The input is a ZIP archive inside another archive. Pack the files only once.")
             limits.check_workbook(sum(member.file_size for member in archive.infolist()))
             for member in archive.infolist():
                 width = height = 0

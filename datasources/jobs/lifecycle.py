@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from datasources.alerts.states import note_outcome
 from datasources.errors import Cancelled
-from datasources.inputs import discard_spool, release_input
+from datasources.inputs import discard_earlier_spools, discard_spool, release_input
 from datasources.jobs.channels import Channel, channel_of
 from datasources.jobs.tracker import Observer, Progress, Tracker
 from datasources.models import ACTIVE, JOB_MODELS, Job, Source, Status, Upload
@@ -97,6 +97,7 @@ def _tidy_up(job: Job, channel: Channel) -> None:
         if job.row().exists():
             release_input(job)
         discard_spool(job)
+        discard_earlier_spools(job)
 
 
 def fail_if_dead(job: Job) -> bool:

@@ -32,6 +32,10 @@ def perform(job: Job, observer: Observer | None = None) -> None:
         lifecycle.execute(job, _WORK[type(job)], observer)
     finally:
         gc.set_threshold(*thresholds)
+    # A command takes a drop's next file itself.
+    if isinstance(job, Run):
+        for follower in job.followers.filter(status=Status.QUEUED).exclude(trigger=Trigger.COMMAND):
+            nudge(follower)
 
 
 def nudge(job: Job) -> None:

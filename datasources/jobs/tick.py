@@ -77,4 +77,5 @@ def _run_again(run: Run) -> None:
         details["is_preview"] = run.is_preview
         if run.upload or not run.upload_name:
             with suppress(UserError):
-                start(Run, run.source, run.upload, trigger=Trigger.RETRY, **details)
+                # A drop's file is taken through its queue, not from a kept copy.
+                start(Run, run.source, None if run.file_name else run.upload, trigger=Trigger.RETRY, **details)

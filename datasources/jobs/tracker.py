@@ -15,6 +15,7 @@ from datasources.models import Status
 STAGES = {
     "starting": "Starting",
     "fetching": "Fetching",
+    "unpacking": "Unpacking",
     "analysing": "Looking at the structure",
     "reading": "Reading and checking records",
     "waiting": "Waiting for its turn to write",

@@ -1,5 +1,6 @@
 """What the commands that run a source share."""
 
+import shlex
 from argparse import ArgumentParser
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,7 +13,7 @@ from django.core.management import CommandError
 from datasources.alerts.delivery import deliver_due_alerts
 from datasources.inputs import store_upload
 from datasources.jobs.lifecycle import AnyJob
-from datasources.jobs.starting import perform_now
+from datasources.jobs.starting import perform_now, see_through
 from datasources.jobs.tracker import Observer
 from datasources.models import Run, Source, Status, Trigger
 from datasources.runs.reports import run_report
@@ -66,6 +67,14 @@ class JobCommand(WorkspaceCommand):
             )
 
     def report(self, run: Run) -> None:
+        """Then takes and reports each file that waits behind it in a drop."""
+        self._report_one(run)
+        while follower := run.followers.first():
+            with self.progress_bar() as observer:
+                see_through(run := follower, observer)
+            self._report_one(run)
+
+    def _report_one(self, run: Run) -> None:
         if self.as_json:
             self.print_json(run_report(run))
         else:
@@ -75,7 +84,9 @@ class JobCommand(WorkspaceCommand):
 
     def _describe(self, run: Run) -> None:
         counts = ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in run.all_counts.items() if count)
-        self.stdout.write(f"{run} of “{run.source}”: {run.status}. {counts}".strip())
+        file = f" ({run.file_name})" if run.file_name else ""
+        outcome = run.message if run.status == Status.UNCHANGED else counts
+        self.stdout.write(f"{run} of “{run.source}”{file}: {run.status}. {outcome}".strip())
         for warning in run.warnings:
             self.stdout.write(f"Warning: {warning}")
         if run.status == Status.PREVIEWED:
@@ -85,6 +96,8 @@ class JobCommand(WorkspaceCommand):
                 self.stdout.write(f"Would be held: {hold['text']}")
         if run.status == Status.HELD:
             self.stdout.write(f"To decide: headwater approve {run.pk}, or headwater discard {run.pk}")
+        if run.status == Status.FAILED and run.file_name and not run.is_preview:
+            self.stdout.write(f"To go on without it: headwater skip {shlex.join([run.source.name, run.file_name])}")
         if run.problem_groups:
             self.stdout.write(f"To see its problems: headwater problems {run.pk}")
 

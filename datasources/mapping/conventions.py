@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from datasources.errors import RunError
+from datasources.formats.base import Reader, place
 from datasources.mapping.columns import Column
 from datasources.values.base import AMBIGUOUS
 
@@ -31,21 +32,24 @@ def best_readings(columns: Sequence[Column]) -> dict[str, str]:
     return readings
 
 
-def settled_readings(columns: Sequence[Column], unit: str, orders_elsewhere: Callable[[], set[str]]) -> dict[str, str]:
+def settled_readings(
+    columns: Sequence[Column], reader: Reader, orders_elsewhere: Callable[[], set[str]]
+) -> dict[str, str]:
     """`best_readings` after the last record. Fails the run if a date could still be read both ways."""
-    readings = best_readings(columns)
+    readings, unit = best_readings(columns), reader.unit
     for column in _open_date_columns(columns):
-        examples, positions, label = column.convention.examples, column.example_positions, column.entry.label
+        examples, label = column.convention.examples, column.entry.label
+        positions = {way: place(reader.starts, position) for way, position in column.example_positions.items()}
         if len(column.convention.proven) > 1:
             raise RunError(
                 f"The dates in {label} contradict each other: “{examples['dmy']}” ({unit.lower()} "
-                f"{positions['dmy']:,}) has the day first, and “{examples['mdy']}” ({unit.lower()} "
-                f"{positions['mdy']:,}) the month. {_ASK}"
+                f"{positions['dmy']}) has the day first, and “{examples['mdy']}” ({unit.lower()} "
+                f"{positions['mdy']}) the month. {_ASK}"
             )
         if AMBIGUOUS in examples and not readings[column.name]:
             if len(orders := orders_elsewhere()) != 1:
                 raise RunError(
-                    f"{unit} {positions[AMBIGUOUS]:,}: “{examples[AMBIGUOUS]}” in {label} could have the day or "
+                    f"{unit} {positions[AMBIGUOUS]}: “{examples[AMBIGUOUS]}” in {label} could have the day or "
                     f"the month first, and nothing in the input settles it. {_ASK}"
                 )
             [readings[column.name]] = orders

@@ -30,6 +30,10 @@ def filter_changes_each_run(condition: str) -> bool:
     return bool(condition and _condition(condition).changes_each_run)
 
 
+def filter_reads_any_path(condition: str) -> bool:
+    return bool(condition and _condition(condition).reads_any_path)
+
+
 def _condition(text: str) -> Any:
     # Imported here to spare the start-up of commands that meet no Liquid.
     from datasources.mapping.liquid.template import condition_of

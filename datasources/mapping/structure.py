@@ -107,7 +107,7 @@ class _Tally:
                 type(single(item)) is dict for value in values if type(value) is list for item in value
             )
             if not self.value_types.isdisjoint((list, dict)):
-                values = list(map(_without_secrets, values))
+                values = list(map(without_secrets, values))
             texts = [as_written(single(value)) for value in values]
         summary = self.summary
         summary.filled += len(texts)
@@ -189,10 +189,10 @@ class _Tally:
         return "boolean" if kinds == {bool} else "date" if kinds == {date} else "text"
 
 
-def _without_secrets(value: Any) -> Any:
+def without_secrets(value: Any) -> Any:
     if type(value) is dict:
-        return {name: MASK if looks_secret(name) else _without_secrets(member) for name, member in value.items()}
-    return list(map(_without_secrets, value)) if type(value) is list else value
+        return {name: MASK if looks_secret(name) else without_secrets(member) for name, member in value.items()}
+    return list(map(without_secrets, value)) if type(value) is list else value
 
 
 def _kept(value: Any) -> Any:
@@ -234,7 +234,7 @@ def analyse(reader: Reader, batches: Iterable[Batch]) -> Structure:
                 break
             if index not in batch.faults:
                 structure.first_positions.append(batch.positions[index])
-                structure.first_records.append(_kept(_without_secrets(batch.record(index))))
+                structure.first_records.append(_kept(without_secrets(batch.record(index))))
     structure.paths, structure.warnings = (
         _summaries(tallies, structure.records, reader.input.config["decimal"]),
         reader.warnings,

@@ -21,6 +21,27 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Alert",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("channel", models.CharField(max_length=16)),
+                ("content", models.JSONField()),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("attempts", models.PositiveSmallIntegerField(default=0)),
+                ("due_at", models.DateTimeField(db_index=True, default=django.utils.timezone.now, null=True)),
+                ("error", models.TextField(blank=True)),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="alerts", to="workspaces.workspace"
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["-id"],
+            },
+        ),
+        migrations.CreateModel(
             name="Run",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -67,6 +88,9 @@ class Migration(migrations.Migration):
                 ("overrides", models.JSONField(default=dict)),
                 ("may_save_mapping", models.BooleanField(default=True)),
                 ("is_preview", models.BooleanField(default=False)),
+                ("file_name", models.TextField(blank=True)),
+                ("file_stamp", models.TextField(blank=True)),
+                ("file_checksum", models.CharField(blank=True, max_length=64)),
                 ("holds", models.JSONField(default=list)),
                 ("approved_by", models.CharField(blank=True, max_length=254)),
                 ("target", models.CharField(blank=True, max_length=32)),
@@ -78,34 +102,23 @@ class Migration(migrations.Migration):
                 ("warnings", models.JSONField(default=list)),
                 ("problem_groups", models.JSONField(default=list)),
                 ("unit", models.CharField(default="Record", max_length=16)),
+                ("starts", models.JSONField(default=list)),
                 ("paths", models.JSONField(default=list)),
                 ("mapping", models.JSONField(default=list)),
                 ("date_order", models.CharField(blank=True, max_length=3)),
-            ],
-            options={
-                "ordering": ["-id"],
-                "abstract": False,
-            },
-        ),
-        migrations.CreateModel(
-            name="Alert",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("channel", models.CharField(max_length=16)),
-                ("content", models.JSONField()),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("attempts", models.PositiveSmallIntegerField(default=0)),
-                ("due_at", models.DateTimeField(db_index=True, default=django.utils.timezone.now, null=True)),
-                ("error", models.TextField(blank=True)),
                 (
-                    "workspace",
+                    "follows",
                     models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="alerts", to="workspaces.workspace"
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="followers",
+                        to="datasources.run",
                     ),
                 ),
             ],
             options={
                 "ordering": ["-id"],
+                "abstract": False,
             },
         ),
         migrations.CreateModel(
@@ -146,6 +159,8 @@ class Migration(migrations.Migration):
                 ("input_digest", models.CharField(blank=True, max_length=64)),
                 ("input_changed_at", models.DateTimeField(null=True)),
                 ("settled", models.JSONField(default=dict)),
+                ("host_key", models.CharField(blank=True, max_length=64)),
+                ("new_host_key", models.CharField(blank=True, max_length=64)),
                 (
                     "condition",
                     models.CharField(
@@ -186,6 +201,38 @@ class Migration(migrations.Migration):
             model_name="run",
             name="source",
             field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="datasources.source"),
+        ),
+        migrations.CreateModel(
+            name="DroppedFile",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", datasources.staging.columns.KeyField()),
+                ("stamp", models.TextField(blank=True)),
+                ("size", models.BigIntegerField()),
+                ("modified_at", models.DateTimeField()),
+                ("seen_at", models.DateTimeField()),
+                ("is_waiting", models.BooleanField()),
+                ("place", models.DateTimeField()),
+                ("checksum", models.CharField(blank=True, max_length=64)),
+                (
+                    "outcome",
+                    models.CharField(blank=True, choices=[("taken", "Taken"), ("skipped", "Skipped")], max_length=16),
+                ),
+                (
+                    "run",
+                    models.ForeignKey(
+                        null=True, on_delete=django.db.models.deletion.SET_NULL, related_name="+", to="datasources.run"
+                    ),
+                ),
+                (
+                    "source",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="dropped_files",
+                        to="datasources.source",
+                    ),
+                ),
+            ],
         ),
         migrations.CreateModel(
             name="Upload",
@@ -423,6 +470,10 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="source",
             constraint=models.UniqueConstraint(fields=("workspace", "name_key"), name="source_name"),
+        ),
+        migrations.AddConstraint(
+            model_name="droppedfile",
+            constraint=models.UniqueConstraint(fields=("source", "name"), name="dropped_file_name"),
         ),
         migrations.AddConstraint(
             model_name="undo",

@@ -5,9 +5,11 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
+from datasources.drops import queue
+from datasources.formats.base import place
 from datasources.jobs.tracker import Tracker
 from datasources.mapping.conventions import date_order_found
-from datasources.models import Example, Run, Source, Status
+from datasources.models import Example, Run, Source, Status, describe_problem
 from datasources.runs.guards import Evidence, holds_for
 from datasources.runs.reading import Reading
 from datasources.runs.shortcut import Shortcut
@@ -39,6 +41,15 @@ def end_as_unchanged(run: Run, shortcut: Shortcut, tracker: Tracker) -> None:
         tracker.finish(
             Status.UNCHANGED, message="The input, the settings and the stored data are as after the last run."
         )
+        queue.move_on(run)
+
+
+def end_without_input(run: Run, reason: str, tracker: Tracker) -> None:
+    with transaction.atomic():
+        if not run.is_preview:
+            _note_success(run)
+            _supersede_held_runs(run)
+        tracker.finish(Status.UNCHANGED, message=reason, file_name="")
 
 
 class Conclusion:
@@ -66,8 +77,11 @@ class Conclusion:
                 self._decide(diff)
 
     def _fail(self) -> None:
-        first = f"{self.reading.reader.unit} {self.reading.problems.first_rejection}"
-        self._finish(Status.FAILED, message=f"No record could be used. {first}")
+        reader, message = self.reading.reader, "No record could be used."
+        if first := self.reading.problems.first_rejection:
+            problem = describe_problem(first.path, first.value[:100], first.reason)
+            message += f" {reader.unit} {place(reader.starts, first.position)}: {problem}"
+        self._finish(Status.FAILED, message=message)
 
     def _decide(self, diff: Diff) -> None:
         run, config = self.run, self.reading.plan.config
@@ -91,6 +105,7 @@ class Conclusion:
         self._remember(diff)
         scope = self.shortcut.scope if diff.writes else ""
         self._finish(Status.SUCCEEDED, target=config["target"], scope=scope, written=written, **found)
+        queue.move_on(run)
 
     def _store_examples(self, diff: Diff, topics: list[str]) -> None:
         Example.objects.bulk_create(
@@ -118,6 +133,7 @@ class Conclusion:
             warnings=self.warnings,
             problem_groups=reading.problems.groups,
             unit=reading.reader.unit,
+            starts=reading.reader.starts,
             paths=reading.mapper.paths,
             mapping=list(reading.plan.mapping.items()),
             date_order=self.date_order,

@@ -4,9 +4,10 @@ from django.db import IntegrityError, transaction
 from django.utils import timezone
 
 from datasources.alerts.states import note_condition
+from datasources.drops import queue
 from datasources.inputs import release_input
 from datasources.jobs.starting import start
-from datasources.models import Condition, Run, Status, Trigger, Undo
+from datasources.models import Condition, Outcome, Run, Status, Trigger, Undo
 from datasources.runs.undoing import check_undoable
 from workspaces.errors import UserError
 from workspaces.models import Activity
@@ -49,6 +50,8 @@ def discard(run: Run, actor: str) -> None:
         ):
             raise _not_held(run)
         _log(run, actor, "Discarded")
+        if run.file_name:
+            queue.close(run, Outcome.SKIPPED)
         if run.source.condition == Condition.HELD:
             note_condition(run.source, Condition.DISCARDED)
     run.refresh_from_db()

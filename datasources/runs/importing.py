@@ -3,6 +3,7 @@
 from functools import cache
 
 from datasources.connectors.base import NotModified
+from datasources.drops.taking import NothingWaiting
 from datasources.formats.base import Reader
 from datasources.inputs import fetch, reader_of
 from datasources.jobs.tracker import Tracker
@@ -11,7 +12,7 @@ from datasources.mapping.facts import RunFacts
 from datasources.mapping.mapper import Mapper
 from datasources.models import Run
 from datasources.runs.analysing import whole_structure
-from datasources.runs.concluding import Conclusion, end_as_unchanged
+from datasources.runs.concluding import Conclusion, end_as_unchanged, end_without_input
 from datasources.runs.paths import InputPaths
 from datasources.runs.planning import make_plan
 from datasources.runs.problems import ProblemLog
@@ -30,6 +31,8 @@ def import_input(run: Run, tracker: Tracker) -> None:
             raise NotModified
     except NotModified:
         return end_as_unchanged(run, shortcut, tracker)
+    except NothingWaiting as reason:
+        return end_without_input(run, str(reason), tracker)
     reader = reader_of(run, file, config, tracker)
     structure = cache(lambda: whole_structure(reader, tracker))
     plan = make_plan(run, config, reader, structure)
@@ -39,7 +42,7 @@ def import_input(run: Run, tracker: Tracker) -> None:
         with Scratch(tracker.check) as scratch, ProblemLog() as problems:
             reading = Reading(run, plan, reader, mapper, scratch, problems)
             reading.stage(tracker)
-            readings = conventions.settled_readings(mapper.columns, reader.unit, lambda: structure().date_orders)
+            readings = conventions.settled_readings(mapper.columns, reader, lambda: structure().date_orders)
             if conventions.were_read_right(mapper.columns, readings):
                 return Conclusion(run, reading, shortcut, tracker).reach()
         mapper = mapper.reading_as(readings)
@@ -48,9 +51,9 @@ def import_input(run: Run, tracker: Tracker) -> None:
 
 def _mapper(run: Run, plan: Plan, reader: Reader, tracker: Tracker) -> Mapper:
     source, entries = run.source, plan.entries
-    if reader.header:
-        # Known now, this spares reading the whole input.
-        header = InputPaths(source, plan.config, reader.header, is_header=True)
+    # Known now, these spare reading the whole input.
+    for part, names in [("", reader.header)] if reader.header else reader.part_headers:
+        header = InputPaths(source, plan.config, names, is_header=True, part=part)
         header.check(entries)
         entries = header.workable(entries)
     facts = RunFacts(plan.config, source.pk, run.pk, source.last_success_at, check_cancelled=tracker.check)

@@ -1,27 +1,28 @@
 """Holds the paths that an input has against those that its source relies on."""
 
 from collections.abc import Iterable, Sequence
-from itertools import islice
 
 from datasources.errors import RunError
-from datasources.formats.base import path_key
+from datasources.formats.base import path_key, quoted
 from datasources.mapping.entries import Entry
 from datasources.mapping.mapper import filter_paths
 from datasources.models import Source
 from datasources.setting import Config
 
-_NAMED = 12
-
-
-def quoted(names: Iterable[str]) -> str:
-    shown = [f"“{name[:60]}”" for name in islice(dict.fromkeys(names), _NAMED + 1)]
-    return ", ".join(shown[:_NAMED]) + (" and more" if len(shown) > _NAMED else "")
-
 
 class InputPaths:
     def __init__(
-        self, source: Source, config: Config, paths: Sequence[str], is_header: bool, also_readable: Iterable[str] = ()
+        self,
+        source: Source,
+        config: Config,
+        paths: Sequence[str],
+        is_header: bool,
+        also_readable: Iterable[str] = (),
+        part: str = "",
     ) -> None:
+        """`part` names the file of an archive whose paths these are."""
+        self._subject = f"“{part}” in the archive" if part else "The input"
+        self._advice = "Leave it out with the source's `member`" if part else "Check the input"
         self.source, self.config, self.paths, self.is_header = source, config, paths, is_header
         self._present, self._seen_before = (
             set(map(path_key, (*paths, *also_readable))),
@@ -68,13 +69,13 @@ class InputPaths:
         """Fails without an essential path, and returns a warning about the other ones that are not there."""
         for path, purpose in self._essential(entries):
             raise RunError(
-                f"The input has no column “{path}”, which the source reads for {purpose}. "
-                f"It has {quoted(self.paths)}. Check the input, or change the mapping."
+                f"{self._subject} has no column “{path}”, which the source reads for {purpose}. "
+                f"It has {quoted(self.paths)}. {self._advice}, or change the mapping."
             )
         read = [*(path for entry in entries for path in entry.paths), *filter_paths(self.config["filter"])]
         lacking = list(filter(self.lacks, read))
         return (
-            [f"The input lacks {quoted(lacking)}, which the mapping reads. Nothing is cleared for that."]
+            [f"{self._subject} lacks {quoted(lacking)}, which the mapping reads. Nothing is cleared for that."]
             if lacking
             else []
         )

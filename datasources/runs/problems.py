@@ -10,7 +10,7 @@ from django.conf import settings
 
 from datasources.formats import FORMATS
 from datasources.mapping import rows
-from datasources.models import Problem, Run, describe_problem
+from datasources.models import Problem, Run
 from datasources.staging.dialects import current_dialect
 from datasources.staging.layout import encode_json
 from datasources.staging.rules import NEVER_CLEAR
@@ -24,7 +24,7 @@ class ProblemLog:
     def __init__(self) -> None:
         self._groups: Counter[tuple[str, str, bool]] = Counter()
         self._batches = 0
-        self.first_rejection = ""
+        self.first_rejection: rows.Problem | None = None
 
     def __enter__(self) -> Self:
         self._file = TemporaryFile(dir=settings.DATA_DIR / "spool")
@@ -41,10 +41,7 @@ class ProblemLog:
         self._groups.update((problem.path, problem.reason, problem.rejected) for problem in problems)
         if len(self._groups) > 100 * _MOST_GROUPS:
             self._groups = Counter(dict(self._groups.most_common(_MOST_GROUPS)))
-        if not self.first_rejection and (first := next((one for one in problems if one.rejected), None)):
-            self.first_rejection = (
-                f"{first.position:,}: {describe_problem(first.path, first.value[:100], first.reason)}"
-            )
+        self.first_rejection = self.first_rejection or next((one for one in problems if one.rejected), None)
 
     @property
     def groups(self) -> list[dict[str, Any]]:
@@ -76,5 +73,5 @@ def correction_overrides(run: Run) -> dict[str, Any]:
     del plain["encoding"]
     # The download cannot tell a value that the record lacked from an empty one.
     only_adding = {"format": "", "dataset": "incremental", "empty": NEVER_CLEAR, "mapping": run.mapping}
-    only_adding |= {"feed": "custom"}
+    only_adding |= {"feed": "custom", "member": ""}
     return plain | only_adding | ({"date_order": run.date_order} if run.date_order else {})

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from datasources.formats.base import Reader
+from datasources.formats.base import Reader, place
 from datasources.jobs.tracker import Tracker
 from datasources.mapping.mapper import Mapper
 from datasources.mapping.rows import NO_KEY, Problem, Rows
@@ -73,10 +73,16 @@ class Reading:
             return [], []
         paths = InputPaths(self.source, self.plan.config, list(self.paths), bool(self.reader.header), self._own_paths)
         found = [*paths.check(self.plan.entries), *paths.check_new(self.mapper.paths), *self._skipped_warning()]
-        return [*self.reader.warnings, *self.plan.warnings, *found], paths.missing_consent(self.plan.entries)
+        consent = paths.missing_consent(self.plan.entries)
+        for part, names in self.reader.part_headers:
+            own = InputPaths(self.source, self.plan.config, names, is_header=True, part=part)
+            found += own.check(self.plan.entries)
+            consent += own.missing_consent(self.plan.entries)
+        return [*self.reader.warnings, *self.plan.warnings, *found], list(dict.fromkeys(consent))
 
     def _skipped_warning(self) -> list[str]:
-        count, named, unit = self._unidentified, ", ".join(map(str, self._first_unidentified)), self.reader.unit
+        count, unit = self._unidentified, self.reader.unit
+        named = ", ".join(place(self.reader.starts, position) for position in self._first_unidentified)
         if count == 1:
             return [f"{unit} {named} has no {self.target.key_label}, and was skipped."]
         more = f" and {count - _SKIPPED_NAMED:,} more" if count > _SKIPPED_NAMED else ""

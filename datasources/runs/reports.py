@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from datasources.formats.base import located
 from datasources.mapping.structure import Structure
 from datasources.models import Problem, Run
 from datasources.targets import Target
@@ -17,11 +18,13 @@ def run_report(run: Run) -> dict[str, Any]:
         "holds": [hold["text"] for hold in run.holds],
         "changes": run.changed_fields,
         "counts": run.all_counts,
-    }
+    } | ({"file": run.file_name} if run.file_name else {})
 
 
 def problem_report(problem: Problem) -> dict[str, Any]:
-    return {"position": problem.position, "field": problem.field, "value": problem.value, "reason": str(problem)}
+    member, position = located(problem.run.starts, problem.position)
+    report = {"position": position, "field": problem.field, "value": problem.value, "reason": str(problem)}
+    return report | ({"member": member} if member else {})
 
 
 def structure_report(structure: Structure, target: Target) -> dict[str, Any]:

@@ -6,17 +6,13 @@ from typing import Any
 
 from django.utils import timezone
 
+from datasources.inputs import digest_of
 from datasources.mapping.mapper import filter_changes_each_run
 from datasources.models import Run, Source
 from datasources.setting import Config
 from datasources.staging.rules import canonical
 from datasources.targets import Plan
 from datasources.versions import version_of
-
-
-def digest_of(file: Path) -> str:
-    with file.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 class Shortcut:

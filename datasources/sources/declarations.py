@@ -4,9 +4,10 @@ from difflib import get_close_matches
 from typing import Any
 from urllib.parse import urlsplit
 
-from datasources.connectors import CONNECTORS, connector_name
+from datasources.connectors import CONNECTORS, connector_name, is_drop
 from datasources.errors import SettingsError
 from datasources.formats import FORMATS
+from datasources.formats.archives import MEMBER
 from datasources.mapping.mapper import filter_paths
 from datasources.runs.guards import GUARD_SETTINGS
 from datasources.setting import OFF, Config, Setting
@@ -19,7 +20,7 @@ from workspaces.timezones import zone_names
 
 def _check_url(url: str) -> str:
     # The messages never quote the URL, which may hold a secret.
-    starts = " or ".join(f"{scheme}://" for connector in CONNECTORS.values() for scheme in connector.schemes)
+    starts = ", ".join(f"{scheme}://" for connector in CONNECTORS.values() for scheme in connector.ports)
     try:
         parts = urlsplit(url)
         host, port = (parts.hostname or "").encode("idna").decode(), parts.port
@@ -103,9 +104,7 @@ def _common() -> tuple[Setting, ...]:
     return (
         Setting("name", "Name", max_length=200, placeholder="CRM customers"),
         Setting("description", "Description", kind="long_text"),
-        Setting(
-            "url", "Address", "A password or query string in it is kept secret.", max_length=8000, check=_check_url
-        ),
+        Setting("url", "Address", max_length=8000, check=_check_url),
         Setting("format", "Format", kind="choice", choices=formats),
         Setting("target", "Import into", kind="choice", default="list", choices=targets),
         Setting("schedule", "Cron line", placeholder="0 3 * * *", check=check_schedule),
@@ -132,6 +131,7 @@ def _common() -> tuple[Setting, ...]:
             kind="amount",
             check=lambda hours: "" if hours in (OFF, 0) else hours,
         ),
+        MEMBER,
         *READING_VALUES,
         *GUARD_SETTINGS,
     )
@@ -146,9 +146,15 @@ def settings_of_target(target: Target) -> list[Setting]:
     return [*target.settings, *_common()]
 
 
+def usual_dataset(target: Target, url: str) -> str:
+    """A file of a drop has only some of the records."""
+    has_choice = any(setting.name == "dataset" for setting in target.settings)
+    return "incremental" if has_choice and is_drop(url) else target.usual_dataset
+
+
 def with_defaults(settings: Config) -> dict[str, Any]:
     config = {name: setting.default for name, setting in declared().items()} | dict(settings)
-    return config | {"dataset": config["dataset"] or TARGETS[config["target"]].usual_dataset}
+    return config | {"dataset": config["dataset"] or usual_dataset(TARGETS[config["target"]], config["url"])}
 
 
 def clean_settings(given: Config) -> dict[str, Any]:

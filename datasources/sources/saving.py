@@ -5,6 +5,7 @@ from typing import Any
 
 from django.utils import timezone
 
+from datasources.connectors import connector_of
 from datasources.errors import SettingsError
 from datasources.inputs import delete_uploads
 from datasources.jobs.lifecycle import has_active_job
@@ -26,22 +27,27 @@ class Draft:
 
     settings: dict[str, Any]
     secrets: dict[str, Any]
+    # Whether they name another server than before.
+    moved: bool
     cleared_secrets: bool
+
+    @property
+    def config_with_secrets(self) -> dict[str, Any]:
+        return secret_settings.reveal(with_defaults(self.settings), self.secrets)
 
 
 def draft(source: Source, changes: Config) -> Draft:
     """The source's settings with these changes. Secrets entered for one server are never sent to another."""
     settings = source.settings | clean_settings(changes)
-    earlier_url = source.settings.get("url", "")
-    moved = bool(earlier_url) and not secret_settings.same_server(earlier_url, settings.get("url", ""))
+    moved = "url" in source.settings and not secret_settings.same_server(source.settings, settings)
     # Saving over secrets that a wrong key cannot open would lose them for good, so that takes entering them again.
     saved = unseal(source.secrets) if not moved and MASK in str(settings) else {}
     public, secrets = secret_settings.conceal(settings, saved)
     known = declared()
     public = {name: value for name, value in public.items() if value != known[name].default}
-    if public.get("dataset") == TARGETS[with_defaults(public)["target"]].usual_dataset:
+    if public.get("dataset") == with_defaults(public | {"dataset": ""})["dataset"]:
         del public["dataset"]
-    return Draft(public, secrets, cleared_secrets=moved and bool(source.secrets) and not secrets)
+    return Draft(public, secrets, moved, cleared_secrets=moved and bool(source.secrets) and not secrets)
 
 
 def _check(source: Source, config: Config, mapping: Any) -> None:
@@ -53,10 +59,13 @@ def _check(source: Source, config: Config, mapping: Any) -> None:
     if config["schedule"] and not config["url"]:
         raise SettingsError({"schedule": "Only a source with an address can run on a schedule."})
     target = TARGETS[config["target"]]
-    own = {setting.name for setting in target.settings}
+    connector = connector_of(config["url"])
+    own = {setting.name for setting in (*target.settings, *(connector.settings if connector else ()))}
     for setting in (setting for other in TARGETS.values() for setting in other.settings if setting.name not in own):
         if config[setting.name] != with_defaults({"target": config["target"]})[setting.name]:
             raise SettingsError({setting.name: f"The target “{config['target']}” has no such setting."})
+    if connector:
+        connector.check(config)
     if mapping and not target.takes_mapping:
         raise SettingsError({"mapping": "This target keeps records as they are, and has no mapping."})
     if mapping not in (None, {}):
@@ -78,7 +87,7 @@ def save_source(source: Source, changes: Config, actor: str) -> bool:
         keeps_mapping = "mapping" not in changes
         mapping = with_dates_spelled(changes.pop("mapping", mapping_before))
         checked = draft(source, changes)
-        config = with_defaults(checked.settings)
+        config = checked.config_with_secrets
         if not is_new and name_key(config["name"]) != source.name_key and not config["into"]:
             _keep_destination(source, checked.settings)
         if keeps_mapping and config["target"] != before["target"]:
@@ -87,7 +96,17 @@ def save_source(source: Source, changes: Config, actor: str) -> bool:
         source.mapping = mapping
         if source.mapping != mapping_before:
             source.seen_paths = []
-        source.name, source.settings, source.secrets = config["name"], checked.settings, seal(checked.secrets)
+        if checked.moved:
+            source.host_key = source.new_host_key = ""
+        if source.new_host_key == config["host_key"]:
+            source.new_host_key = ""
+        if not is_new and (checked.moved or config["url"] != before["url"]):
+            # They were listed somewhere else, or under another pattern.
+            source.dropped_files.filter(is_waiting=True).delete()
+        source.name, source.settings = config["name"], checked.settings
+        # Sealed anew, the same secrets would look like a change to the next run.
+        if not checked.secrets or checked.secrets != secrets_before:
+            source.secrets = seal(checked.secrets)
         changed = [name for name, value in source.config.items() if value != before[name]]
         if {"schedule", "timezone", "paused"} & set(changed):
             vars(source).update(source.schedule_after(timezone.now()))
@@ -112,6 +131,18 @@ def _keep_destination(source: Source, settings: dict[str, Any]) -> None:
     """`into` defaults to the source's name, and renaming a source must not start a second list."""
     if source.last_success_at and not source.config["into"] and any(s.name == "into" for s in source.target.settings):
         settings["into"] = source.name
+
+
+def accept_host_key(source: Source, fingerprint: str, actor: str) -> None:
+    """`fingerprint` is the one that the person saw."""
+    with writing_to(source.workspace):
+        shown = Source.objects.filter(pk=source.pk, new_host_key=fingerprint).exclude(new_host_key="")
+        if not shown.update(host_key=fingerprint, new_host_key=""):
+            raise UserError("That is not the key that the server last showed. Look at it again.")
+        if source.config["host_key"]:
+            save_source(source, {"host_key": fingerprint}, actor)
+        text = f"Accepted the host key {fingerprint} for the source “{source}”."
+        Activity.objects.create(workspace=source.workspace, actor=actor, text=text)
 
 
 def whole_definition(entry: Config) -> dict[str, Any]:

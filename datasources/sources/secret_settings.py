@@ -3,20 +3,20 @@
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
+from datasources.connectors import connector_of
 from datasources.setting import MASK, Config
-from datasources.sources.declarations import declared
+from datasources.sources.declarations import declared, with_defaults
 
 _QUERY = "url_query"
-_DEFAULT_PORTS = {"http": 80, "https": 443}
 
 
-def _server(url: str) -> tuple[str, str | None, int | None]:
-    parts = urlsplit(url)
-    return parts.scheme, parts.hostname, parts.port or _DEFAULT_PORTS.get(parts.scheme)
+def _server(settings: Config) -> object:
+    connector = connector_of(settings.get("url", ""))
+    return connector and connector.server(with_defaults(settings))
 
 
-def same_server(url: str, other: str) -> bool:
-    return _server(url) == _server(other)
+def same_server(settings: Config, other: Config) -> bool:
+    return _server(settings) == _server(other)
 
 
 def secret_names() -> list[str]:

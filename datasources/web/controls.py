@@ -12,6 +12,10 @@ class MaskInput(forms.PasswordInput):
         return MASK if value == MASK else None
 
 
+class MaskArea(forms.Textarea):
+    format_value = MaskInput.format_value
+
+
 def form_field(setting: Setting) -> forms.Field:
     """It only carries the value. `Setting.clean` judges it."""
     common: dict[str, Any] = {"label": setting.label, "help_text": setting.help, "required": False}
@@ -20,6 +24,11 @@ def form_field(setting: Setting) -> forms.Field:
         return forms.BooleanField(**common)
     if setting.kind == "choice":
         return forms.ChoiceField(choices=list(setting.choices.items()), **common)
+    if setting.kind == "code":
+        area = MaskArea if setting.secret else forms.Textarea
+        return forms.CharField(
+            widget=area(attributes | {"rows": "5", "spellcheck": "false", "class": "code"}), **common
+        )
     if setting.kind in ("long_text", "headers", "lines"):
         return forms.CharField(widget=forms.Textarea(attributes | {"rows": "2"}), **common)
     if setting.secret:

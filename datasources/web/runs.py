@@ -52,6 +52,7 @@ def run_page(request: Request, pk: int) -> HttpResponse:
         "changed_fields": sorted(run.changed_fields.items(), key=lambda item: -item[1]),
         "holds": [(hold["text"], examples.get(hold["topic"], [])) for hold in run.holds],
         "examples": [(heading, examples[topic]) for topic, heading in _HEADINGS.items() if topic in examples],
+        "follower": run.followers.first(),
         "undo": undo,
         "undo_report": [sentence for done in undos if done.status == Status.SUCCEEDED for sentence in done.report],
         "can_lift": request.member.is_admin
@@ -104,6 +105,8 @@ def run_undo(request: Request, pk: int) -> HttpResponse:
 def run_again(request: Request, pk: int) -> HttpResponse:
     """On the same input, which a previewed or failed run keeps."""
     run = run_of(request, pk)
+    if run.file_name:
+        raise UserError("A drop's files are taken in their order. Run the source instead.")
     if run.upload is None:
         raise UserError("This run's input is no longer kept. Run the source instead.")
     if run.source.run_set.filter(pk__gt=run.pk, status__in=(Status.SUCCEEDED, Status.UNCHANGED)).exists():

@@ -9,16 +9,18 @@ from django.http import QueryDict
 from django.utils import timezone
 
 from datasources.connectors import CONNECTORS, connector_name
+from datasources.connectors.base import Finding
 from datasources.errors import SettingsError
 from datasources.formats import FORMATS
+from datasources.formats.archives import MEMBER
 from datasources.models import Source
 from datasources.runs.guards import GUARD_SETTINGS
 from datasources.setting import MASK, Setting
 from datasources.sources import schedules
-from datasources.sources.declarations import READING_VALUES, declared
+from datasources.sources.declarations import READING_VALUES, declared, usual_dataset
 from datasources.targets import TARGETS
 from datasources.web import schedule_form
-from datasources.web.controls import MaskInput, form_field, form_value
+from datasources.web.controls import MaskArea, MaskInput, form_field, form_value
 from datasources.write_settings import dataset_of
 from workspaces.timezones import zone_choices
 
@@ -41,22 +43,26 @@ class SourceForm(forms.Form):
         super().__init__(values if posted is not None else None, initial=values)
         self.connector = CONNECTORS.get(values["connector"])
         self.target = TARGETS.get(values["target"]) or source.target
-        if values["dataset"] == self.target.usual_dataset:
+        self._usual_dataset = usual_dataset(self.target, values["url"] if self.connector else "")
+        if values["dataset"] == self._usual_dataset:
             values["dataset"] = ""
-        self.declared |= {setting.name: setting for setting in self.target.settings}
+        connecting = self.connector.settings if self.connector else ()
+        self.declared |= {setting.name: setting for setting in (*self.target.settings, *connecting)}
+        self.reads_files = self.connector is None or self.connector.gives_files
         self.takes_mapping = self.target.takes_mapping
         self.connectors = [(name, one.label, one.help) for name, one in CONNECTORS.items()]
         self.connectors.append((UPLOAD, "File upload", "A file from your computer, whenever you have a new one."))
         self.targets = [(name, one.label, one.help) for name, one in TARGETS.items()]
 
         formats = [FORMATS[values["format"]]] if values["format"] in FORMATS else FORMATS.values()
+        file_settings = [*(setting for one in formats for setting in one.settings), MEMBER] if self.reads_files else []
         repeat_inputs = schedule_form.INPUTS.get(values["repeat"], ())
         self.sections = {
             "about": ["name", "description"],
-            "connector": ["url", *_names(self.connector.settings)] if self.connector else [],
-            "format": ["format"],
-            "reading": [*_names(setting for one in formats for setting in one.settings), *_names(READING_VALUES)],
-            "target": _names(self.target.settings),
+            "connector": ["url", *_names(connecting)] if self.connector else [],
+            "format": ["format"] if self.reads_files else [],
+            "reading": _names([*file_settings, *READING_VALUES]),
+            "target": [name for name in _names(self.target.settings) if name not in _names(connecting)],
             "repeat": ["repeat"] if self.connector else [],
             "schedule": list(repeat_inputs) if self.connector else [],
             "switches": ["before_campaign", "paused"] if self.connector else [],
@@ -77,10 +83,11 @@ class SourceForm(forms.Form):
         for name in ("connector", "target", *(name for names in self.sections.values() for name in names)):
             self.fields[name] = own.get(name) or form_field(self.declared[name])
         if "dataset" in self.fields:
-            self.fields["dataset"] = form_field(dataset_of(self.target.usual_dataset))
+            self.fields["dataset"] = form_field(dataset_of(self._usual_dataset))
         self.fields["name"].required = not self.redrawing
         if self.connector:
             self.fields["url"].required = not self.redrawing
+            self.fields["url"].help_text = self.connector.url_help
             self.fields["url"].widget.attrs |= {"placeholder": self.connector.example, "inputmode": "url"}
 
     def section(self, name: str, advanced: bool) -> list[forms.BoundField]:
@@ -107,6 +114,21 @@ class SourceForm(forms.Form):
         hidden = {name: None for name in self.declared if name not in ("timezone", "paused")}
         return hidden | shown | {"schedule": schedule_form.cron_line(self.cleaned_data)}
 
+    def offer(self, finding: Finding, test_url: str) -> list[forms.BoundField]:
+        """The inputs that a test has something new for. Picking from a list tests again."""
+        for name, choices in finding.choices.items():
+            again = {"hx-post": test_url, "hx-target": "#test-result", "hx-swap": "innerHTML", "hx-select-oob": "unset"}
+            self.fields[name].widget = forms.Select(again | {"hx-trigger": "change"}, list(choices.items()))
+        filled = {
+            name: form_value(self.declared[name], value)
+            for name, value in finding.suggestions.items()
+            if value and not self.data.get(name)
+        }
+        self.data = {**self.data, **filled}
+        for name in (*finding.choices, *filled):
+            self.fields[name].widget.attrs["hx-swap-oob"] = "true"
+        return [self[name] for name in (*finding.choices, *filled)]
+
     def show_errors(self, error: SettingsError) -> None:
         for name, message in error.messages.items():
             self.add_error(name if name in self.fields else None, message)
@@ -114,7 +136,7 @@ class SourceForm(forms.Form):
     def ask_for_secrets_again(self) -> None:
         """For a form that is shown again: a password that was typed is not sent back."""
         for name, field in self.fields.items():
-            if isinstance(field.widget, MaskInput) and self.data.get(name) not in ("", None, MASK):
+            if isinstance(field.widget, MaskInput | MaskArea) and self.data.get(name) not in ("", None, MASK):
                 self.add_error(name, "Enter it again.")
 
     def _current(self) -> dict[str, Any]:

@@ -9,17 +9,21 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
+from datasources.connectors import connector_of
+from datasources.connectors.base import Finding
 from datasources.connectors.probe import probe
 from datasources.errors import SettingsError
 from datasources.inputs import latest_upload
 from datasources.jobs.starting import start, start_run
-from datasources.models import Analysis, Run, Source, Trigger
+from datasources.models import ACTIVE, Analysis, Run, Source, Trigger
 from datasources.sources import saving
-from datasources.sources.declarations import declared, with_defaults
-from datasources.sources.secret_settings import reveal
+from datasources.sources.declarations import declared
+from datasources.sources.host_keys import with_host_key
 from datasources.targets import SOURCE_USERS
+from datasources.values.text import clean
 from datasources.web.charts import RECENT_RUNS, run_bars
 from datasources.web.controls import form_value
+from datasources.web.drops import drop_context
 from datasources.web.lookups import posted_upload, source_of
 from datasources.web.source_form import SourceForm
 from workspaces.errors import UserError
@@ -27,7 +31,7 @@ from workspaces.models import Role, name_key
 from workspaces.paging import page_of, search_text, sorted_by_request
 from workspaces.scoping import Request, workspace_view
 
-_SHOWN_ELSEWHERE = {"name", "description", "url", "target", "into", "schedule", "timezone", "paused"}
+_SHOWN_ELSEWHERE = {"name", "description", "url", "target", "into", "schedule", "timezone", "paused", "host_key"}
 
 
 @workspace_view()
@@ -56,9 +60,11 @@ def source_list(request: Request) -> HttpResponse:
 
 
 def _other_settings(source: Source) -> list[tuple[str, Any]]:
+    connector = connector_of(source.config["url"])
+    known = declared() | {setting.name: setting for setting in (connector.settings if connector else ())}
     return [
         (setting.label, "Yes" if value is True else setting.choices.get(str(value)) or form_value(setting, value))
-        for name, setting in declared().items()
+        for name, setting in known.items()
         if name not in _SHOWN_ELSEWHERE and (value := source.settings.get(name)) is not None
     ]
 
@@ -73,9 +79,9 @@ def source_page(request: Request, pk: int) -> HttpResponse:
         "latest_upload": latest_upload(source),
         "users": [link for users_of in SOURCE_USERS for link in users_of(source)],
         "page": page,
-        "is_busy": any(run.is_active for run in page),
+        "is_busy": source.run_set.filter(status__in=ACTIVE).exists(),
     }
-    return render(request, "datasources/source.html", context)
+    return render(request, "datasources/source.html", context | drop_context(request, source))
 
 
 def _edited(request: Request, pk: int | None) -> Source:
@@ -127,11 +133,21 @@ def source_test(request: Request, pk: int | None = None) -> HttpResponse:
         draft = saving.draft(source, form.changes() | {"schedule": ""})
         if not draft.settings.get("url"):
             raise UserError("Enter an address first.")
-        context = {"text": probe(reveal(with_defaults(draft.settings), draft.secrets)), "tone": "success"}
+        finding = probe(draft.config_with_secrets if draft.moved else with_host_key(draft.config_with_secrets, source))
     except UserError as error:
         text = " ".join(error.messages.values()) if isinstance(error, SettingsError) else str(error)
-        context = {"text": text, "tone": "error"}
-    return render(request, "components/notice.html", context)
+        finding = Finding(text, "error")
+    context = {"finding": finding, "inputs": form.offer(finding, request.path)}
+    return render(request, "datasources/finding.html", context)
+
+
+@require_POST
+@workspace_view()
+def source_accept_key(request: Request, pk: int) -> HttpResponse:
+    source = source_of(request, pk)
+    saving.accept_host_key(source, clean(request.POST.get("fingerprint", "")), request.user.email)
+    messages.success(request, "The new host key is accepted.")
+    return redirect(source)
 
 
 @require_POST

@@ -2,12 +2,14 @@
 
 import io
 import tempfile
+import zipfile
 from pathlib import Path
 
 import openpyxl
 
-from datasources.formats import open_reader
+from datasources.formats.archives import Unpacker
 from datasources.formats.base import Input
+from datasources.formats.parts import open_parts
 from datasources.inputs import installation_limits
 from datasources.sources.declarations import with_defaults
 from recipients.importing.suggestion import is_email_name
@@ -18,7 +20,8 @@ def through_reader(content, use, **settings):
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder) / "input"
         file.write_bytes(as_bytes(content))
-        return use(open_reader(Input(file, with_defaults(settings), installation_limits(), is_email_name)))
+        data = Input(file, with_defaults(settings), installation_limits(), is_email_name)
+        return use(open_parts(data, Unpacker(data, Path(folder) / "unpacked").parts(), lambda reader: reader))
 
 
 def positioned(content, **settings):
@@ -37,6 +40,13 @@ def column(content, path, **settings):
     return through_reader(
         content, lambda reader: [v for batch in reader.batches() for v in batch.column(path)], **settings
     )
+
+
+def zipped(members, method=zipfile.ZIP_DEFLATED):
+    with zipfile.ZipFile(stream := io.BytesIO(), "w", method) as archive:
+        for name, content in members.items():
+            archive.writestr(zipfile.ZipInfo(name), as_bytes(content), method)
+    return stream.getvalue()
 
 
 def workbook(**sheets):

@@ -7,7 +7,7 @@ from workspaces.models import Workspace
 
 
 class Command(JobCommand):
-    help = "Run a source now."
+    help = "Run a source now. For a file drop, each waiting file is a run."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         super().add_arguments(parser)

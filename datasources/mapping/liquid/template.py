@@ -83,6 +83,11 @@ class Template:
         self.paths = sorted(
             dict.fromkeys(name for name in names if isinstance(name, str) and name not in ("row", "today"))
         )
+        # It takes the record whole, or works a column's name out.
+        self.reads_any_path = any(
+            not isinstance(path[0], str) or (path[0] == "row" and not isinstance((*path, None)[1], str))
+            for path in segments
+        )
         roots = {path[0] for path in segments if isinstance(path[0], str)}
         self.changes_each_run = bool(roots & _CHANGING_VARIABLES or re.search(r"""["'](?:now|today)["']""", text))
         [only] = self._parsed.nodes if len(self._parsed.nodes) == 1 else [None]

@@ -5,26 +5,11 @@ from contextlib import closing
 import pytest
 import trustme
 
-from datasources.connectors.base import Spool
 from tests.support.services import free_port
 from tests.support.shop import ANN, counts, failure
 from tests.support.web_server import Site
 
 CSV = f"email\n{ANN}\n"
-
-
-@pytest.fixture(autouse=True)
-def waits(monkeypatch):
-    """The pauses between attempts, which are noted instead of taken."""
-    noted = []
-    monkeypatch.setattr(Spool, "wait", lambda _, seconds: noted.append(seconds))
-    return noted
-
-
-@pytest.fixture
-def other_site():
-    with closing(Site()) as server:
-        yield server
 
 
 def redirect(to):

@@ -46,7 +46,7 @@ def test_a_workbook_past_a_limit_is_refused_before_it_is_opened(settings):
         ('<?xml version="1.0"?><html xmlns="http://www.w3.org/1999/xhtml"/>', "web page"),
         (f"email\n{ANN}\n".encode("utf-16-le"), "utf-16"),
         (b"%PDF-1.7", "PDF"),
-        (gzip.compress(b"email\n", mtime=0), "gzip"),
+        (gzip.compress(gzip.compress(b"email\n", mtime=0), mtime=0), "only once"),
     ],
 )
 def test_what_is_not_data_is_named(content, message, given_format):

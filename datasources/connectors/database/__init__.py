@@ -1,0 +1,66 @@
+from collections.abc import Mapping
+from dataclasses import replace
+
+from datasources import write_settings
+from datasources.connectors.base import PASSWORD, USERNAME, Connector, Finding, Spool
+from datasources.connectors.database.addresses import MYSQL, POSTGRESQL, Address
+from datasources.connectors.database.statements import check_query
+from datasources.errors import SettingsError
+from datasources.setting import Config, Setting
+
+
+class DatabaseConnector(Connector):
+    label = "Database"
+    help = "A table, view or query in PostgreSQL, MySQL or MariaDB."
+    example = "postgresql://db.example.com/shop"
+    url_help = "Starts with postgresql:// or mysql://. A password or options in it are kept secret."
+    gives_files = False
+    settings = (
+        replace(USERNAME, help="Best an account that can only read."),
+        PASSWORD,
+        Setting("table", "Table or view", "Test connection lists them.", placeholder="customers"),
+        Setting(
+            "query",
+            "Or a SQL query",
+            "One statement that only reads. Test connection shows its first rows.",
+            kind="code",
+            max_length=100_000,
+            placeholder="SELECT id, email, city FROM customers WHERE active",
+            check=check_query,
+        ),
+        replace(
+            write_settings.KEY,
+            label="Primary key",
+            help="The column that tells rows apart, or several, one on each line.",
+            advanced=False,
+        ),
+    )
+
+    @property
+    def ports(self) -> Mapping[str, int | None]:
+        return POSTGRESQL | MYSQL
+
+    def check(self, config: Config) -> None:
+        Address.of(config)
+        if not config["table"] and not config["query"]:
+            raise SettingsError({"table": "Choose a table, or write a query."})
+        if not config["key"]:
+            raise SettingsError({"key": "Name the column that tells the rows apart."})
+        _check_one_origin(config)
+
+    def fetch(self, config: Config, spool: Spool) -> None:
+        # Imported here to spare every command's start-up.
+        from datasources.connectors.database.reading import spool_rows
+
+        spool.retrying(lambda: spool_rows(config, spool))
+
+    def probe(self, config: Config, spool: Spool) -> Finding:
+        from datasources.connectors.database.preview import preview
+
+        _check_one_origin(config)
+        return preview(config, spool)
+
+
+def _check_one_origin(config: Config) -> None:
+    if config["table"] and config["query"]:
+        raise SettingsError({"query": "Choose a table or write a query, but not both."})

@@ -1,0 +1,70 @@
+"""A database URL, taken apart. Only options that are known to be harmless reach a driver."""
+
+import re
+from dataclasses import dataclass, field
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from datasources.errors import SettingsError
+from datasources.setting import Config
+
+POSTGRESQL: dict[str, int | None] = {"postgresql": 5432, "postgres": 5432}
+MYSQL: dict[str, int | None] = {"mysql": 3306, "mariadb": 3306}
+_SSL_MODES = "disable|prefer|require|verify-ca|verify-full"
+_WORD = r"[\w.-]{1,100}"
+# Each with the values that it can have.
+_POSTGRESQL_OPTIONS = {
+    "sslmode": _SSL_MODES,
+    "channel_binding": "disable|prefer|require",
+    "application_name": _WORD,
+    "options": r"[\w =,.-]{1,500}",
+}
+_MYSQL_OPTIONS = {"sslmode": _SSL_MODES, "charset": "utf8|utf8mb4"}
+_OTHER_OPTIONS = dict.fromkeys(("warehouse", "role", "schema", "location", "encrypt", "charset"), _WORD)
+
+
+@dataclass(frozen=True)
+class Address:
+    scheme: str
+    host: str
+    port: int | None
+    database: str
+    username: str
+    password: str = field(repr=False)
+    options: dict[str, str] = field(repr=False)
+
+    @classmethod
+    def of(cls, config: Config) -> "Address":
+        parts = urlsplit(config["url"])
+        scheme, host, database = parts.scheme, parts.hostname or "", unquote(parts.path.strip("/"))
+        if not re.fullmatch(r"[\w.:-]+", host):
+            raise SettingsError({"url": "The address must name one host."})
+        is_own = scheme in POSTGRESQL | MYSQL
+        # Other drivers paste the name into a connection string of their own.
+        if "\0" in database or not (is_own or re.fullmatch(r"[\w ./-]*", database)):
+            raise SettingsError({"url": "The name of the database has characters that cannot be used."})
+        if is_own and not database:
+            raise SettingsError({"url": f"End the address with the database's name, as in {scheme}://host/shop."})
+        if is_own and not config["username"]:
+            raise SettingsError({"username": "A database needs a user name."})
+        if "\0" in config["username"] + config["password"]:
+            raise SettingsError({"password": "It has a character that cannot be used."})
+        known = _POSTGRESQL_OPTIONS if scheme in POSTGRESQL else _MYSQL_OPTIONS if is_own else _OTHER_OPTIONS
+        port = parts.port or (POSTGRESQL | MYSQL).get(scheme)
+        return cls(scheme, host, port, database, config["username"], config["password"], _options(parts.query, known))
+
+
+def _options(query: str, known: dict[str, str]) -> dict[str, str]:
+    # The messages quote nothing of the query string, which is a secret.
+    options = dict(parse_qsl(query, keep_blank_values=True))
+    for name, value in options.items():
+        if name not in known:
+            raise SettingsError(
+                {
+                    "url": f"The address can have only the options {', '.join(known)}. "
+                    "Others are refused, since they could name a file, a socket or another host."
+                }
+            )
+        if not re.fullmatch(known[name], value):
+            modes = f" It can be {_SSL_MODES.replace('|', ', ')}." if name == "sslmode" else ""
+            raise SettingsError({"url": f"The address's option {name} has a value that cannot be used.{modes}"})
+    return options

@@ -1,0 +1,138 @@
+"""One connection to a source's database, in a transaction that only reads."""
+
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from typing import Any
+
+from django.conf import settings
+from sqlalchemy import Connection, TableClause, column, inspect, select, table
+from sqlalchemy.exc import SQLAlchemyError
+
+from datasources.connectors.base import Result, Spool
+from datasources.connectors.database.addresses import MYSQL, POSTGRESQL, Address
+from datasources.connectors.database.drivers import Driver
+from datasources.connectors.database.statements import without_end
+from datasources.connectors.watchdog import Watchdog
+from datasources.errors import RunError
+from datasources.formats.base import path_key
+from datasources.setting import Config
+
+
+def _driver(address: Address) -> Driver:
+    # Only the library that is needed is loaded.
+    if address.scheme in POSTGRESQL:
+        from datasources.connectors.database.postgresql import PostgresqlDriver
+
+        return PostgresqlDriver(address)
+    if address.scheme in MYSQL:
+        from datasources.connectors.database.mysql import MysqlDriver
+
+        return MysqlDriver(address)
+    return Driver(address)
+
+
+def _table(name: str) -> TableClause:
+    schema, point, rest = name.partition(".")
+    return table(rest, schema=schema) if point else table(name)
+
+
+def _read_by(names: list[str], paths: Iterable[str]) -> list[str]:
+    """The columns that these paths name or lie in."""
+    keys = set(map(path_key, paths))
+    return [name for name in names if any(f"{key}.".startswith(f"{path_key(name)}.") for key in keys)]
+
+
+class Session:
+    _connection: Connection
+
+    def __init__(self, config: Config, spool: Spool) -> None:
+        self._config, self._spool, self._driver = config, spool, _driver(Address.of(config))
+        silence = RunError(
+            f"{self._driver.host} sent no rows for {settings.FETCH_TIMEOUT:,g} seconds, the limit in "
+            "HEADWATER_FETCH_TIMEOUT, so the query was stopped."
+        )
+        self._watchdog = Watchdog(spool, silence)
+        self._watchdog.interrupt = self._driver.interrupt
+        self._failures: tuple[type[Exception], ...] = (SQLAlchemyError,)
+        self._result: Any = None
+
+    def run(self, work: Callable[[], Result]) -> Result:
+        """Connects, does the work, and hangs up."""
+        return self._watchdog.run(lambda: self._connected(work))
+
+    def _connected(self, work: Callable[[], Result]) -> Result:
+        engine, is_connected = self._driver.engine(), False
+        self._failures += (engine.dialect.loaded_dbapi.Error,)
+        try:
+            self._connection, is_connected = engine.connect(), True
+            self._watchdog.feed()
+            self._driver.restrict(self._connection)
+            return work()
+        except self._failures as error:
+            raise self._driver.explain(getattr(error, "orig", None) or error, is_connected) from None
+        except RecursionError:
+            self._spool.limits.check_nesting(float("inf"), "A JSON column")
+            raise
+        finally:
+            self._driver.hang_up()
+            if is_connected:
+                with suppress(*self._failures):
+                    if self._result is not None:
+                        self._result.close()
+                self._connection.invalidate()
+
+    def tables(self) -> list[str]:
+        default = inspect(self._connection).default_schema_name
+        return [
+            f"{schema or default}.{name}" if schema or "." in name else name
+            for schema in (None, *sorted(self._driver.schemas(self._connection)))
+            for name in sorted(self._driver.tables(self._connection, schema))
+        ]
+
+    def primary_key(self) -> list[str]:
+        """Of the source's table. It is only a suggestion, so an account that may not ask gets none."""
+        chosen = _table(self._config["table"])
+        with suppress(*self._failures):
+            return inspect(self._connection).get_pk_constraint(chosen.name, chosen.schema)["constrained_columns"]
+        return []
+
+    def _table_statement(self, limit: int | None) -> Any:
+        chosen = _table(self._config["table"])
+        names = self._driver.columns(self._connection, chosen)
+        if not names:
+            raise RunError(f"This account may read no column of “{self._config['table']}”.")
+        paths = self._config.get("paths_read")
+        selected = (_read_by(names, paths) if paths else []) or names
+        statement: Any = select(*map(column, selected)).select_from(chosen)
+        if limit:
+            return statement.limit(limit)
+        # In a steady order, rows that have not changed give the same input, which need not be read again.
+        keys = set(map(path_key, self._config["key"]))
+        return statement.order_by(*(column(name) for name in names if path_key(name) in keys))
+
+    def start(self, limit: int | None = None) -> list[str]:
+        """Sends the source's query, and returns the names of its columns. `limit` is a hint."""
+        streamed = {"stream_results": True}
+        if self._config["table"]:
+            self._result = self._connection.execute(self._table_statement(limit), execution_options=streamed)
+        else:
+            self._driver.check_query(query := without_end(self._config["query"]))
+            # Without parameters, a percent sign is only that.
+            self._result = self._connection.exec_driver_sql(query, execution_options=streamed | {"no_parameters": True})
+        if not self._result.returns_rows:
+            raise RunError("The statement gives no columns. A query must be a SELECT.")
+        self._converters = self._driver.converters(self._result.cursor.description)
+        self._watchdog.feed()
+        return list(self._result.keys())
+
+    def rows(self, count: int) -> Sequence[Sequence[Any]]:
+        rows = self._result.fetchmany(count)
+        self._watchdog.feed()
+        if not self._converters:
+            return rows
+        rows = list(map(list, rows))
+        for index, convert in self._converters.items():
+            for row in rows:
+                if row[index] is not None:
+                    row[index] = convert(row[index])
+        return rows

@@ -1,0 +1,132 @@
+"""What connectors to a folder of files have in common: one file, or a drop of them."""
+
+from abc import ABC, abstractmethod
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from fnmatch import fnmatchcase
+from urllib.parse import unquote, urlsplit
+
+from datasources.connectors.base import Connector, Finding, PassingError, Spool
+from datasources.errors import RunError, SettingsError
+from datasources.setting import Config
+
+# What upload programs call a file until it is whole.
+_UNFINISHED = (".part", ".filepart", ".partial", ".tmp", ".temp", ".crdownload")
+# However old a file says it is, it is watched this long: the server's clock may be behind.
+_SHORTEST_WATCH = 2
+
+
+@dataclass(frozen=True)
+class RemoteFile:
+    name: str
+    size: int
+    modified_at: datetime
+    # Changes with the content.
+    stamp: str
+
+
+class FileChanged(PassingError):
+    """The file is not, or has not stayed, the one that was listed."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(f"“{name}” is still being written.")
+
+
+@dataclass(frozen=True)
+class Location:
+    folder: str
+    # A file's name, or a drop's pattern.
+    name: str
+
+    @classmethod
+    def of(cls, url: str) -> "Location":
+        folder, _, name = unquote(urlsplit(url).path).rpartition("/")
+        return cls(f"{folder}/", name)
+
+    def matches(self, name: str) -> bool:
+        """Only the star is special."""
+        if name.startswith(".") and not self.name.startswith("."):
+            return False
+        if name.lower().endswith(_UNFINISHED) and not self.name.lower().endswith(_UNFINISHED):
+            return False
+        return fnmatchcase(name, self.name.replace("[", "[[]").replace("?", "[?]"))
+
+
+class Folder(ABC):
+    """An open connection to the folder of a source's URL. It only reads."""
+
+    @abstractmethod
+    def files(self) -> list[RemoteFile]:
+        """Those that the pattern matches."""
+
+    @abstractmethod
+    def download(self, file: RemoteFile) -> None:
+        """Into the spool. Raises FileChanged."""
+
+    @abstractmethod
+    def download_named(self) -> None:
+        """The one file that the URL names."""
+
+
+def oldest_first(files: list[RemoteFile]) -> list[RemoteFile]:
+    return sorted(files, key=lambda file: (file.modified_at, file.name))
+
+
+def seconds_until_settled(file: RemoteFile, seen_at: datetime, settle: float) -> float:
+    """How much longer a file must stay as it was at `seen_at` to count as whole."""
+    now = datetime.now(UTC)
+    quiet_since = min(file.modified_at, seen_at)
+    by_its_time = settle - (now - quiet_since).total_seconds()
+    return max(0, by_its_time, min(settle, _SHORTEST_WATCH) - (now - seen_at).total_seconds())
+
+
+class FileConnector(Connector):
+    url_help = "One file. With a * in the name it is a file drop, from which each new file is taken once."
+
+    @abstractmethod
+    def open(self, config: Config, spool: Spool) -> AbstractContextManager[Folder]: ...
+
+    def settle_seconds(self, config: Config) -> float:
+        """0 where a file appears only once it is whole."""
+        return 0
+
+    def is_drop(self, url: str) -> bool:
+        # The form asks while the address is being typed, when it may not parse.
+        return "*" in unquote(url.partition("?")[0]).rpartition("/")[2]
+
+    def check(self, config: Config) -> None:
+        location = Location.of(config["url"])
+        if urlsplit(config["url"]).query:
+            raise SettingsError({"url": "This kind of address takes no options. In a name, write ? as %3F."})
+        if not location.name or "\0" in location.folder + location.name:
+            raise SettingsError({"url": f"End the address with a file's name or a pattern, as in {self.example}."})
+        if "*" in location.folder:
+            raise SettingsError({"url": "A * can stand in the file's name, but not in a folder's."})
+
+    def fetch(self, config: Config, spool: Spool) -> None:
+        def attempt() -> None:
+            with self.open(config, spool) as folder:
+                folder.download_named()
+
+        spool.retrying(attempt)
+
+    def probe(self, config: Config, spool: Spool) -> Finding | None:
+        self.check(config)
+        if not self.is_drop(config["url"]):
+            return super().probe(config, spool)
+        with self.open(config, spool) as folder:
+            files = oldest_first(folder.files())
+        if not files:
+            return Finding(f"Connected. {no_match(config)}", "warning")
+        if len(files) == 1:
+            return Finding(f"Connected. One file matches: “{files[0].name}”.")
+        return Finding(f"Connected. {len(files):,} files match, from “{files[0].name}” to “{files[-1].name}”.")
+
+
+def no_match(config: Config) -> str:
+    return f"No file matches “{Location.of(config['url']).name}”."
+
+
+def missing_file(server: str, location: Location) -> RunError:
+    return RunError(f"{server} has no file “{location.name}” in {location.folder}. Check the address.")

@@ -1,0 +1,122 @@
+"""Follows an answer from each page to the next."""
+
+import re
+from collections.abc import Iterator
+from contextlib import nullcontext
+from functools import partial
+from itertools import count
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import Any
+
+import httpx
+from django.conf import settings
+
+from datasources.connectors.base import Spool
+from datasources.connectors.guarded_http import guarded_client
+from datasources.connectors.http.answers import fetch_answer, followed, next_link
+from datasources.errors import RunError
+from datasources.formats.base import Input, path_key
+from datasources.formats.detection import detect_format
+from datasources.formats.json import JsonReader, envelope_of
+from datasources.formats.parts import naming
+from datasources.formats.tree import value_at
+from datasources.limits import MB
+from datasources.setting import Config
+from datasources.values.base import MISSING
+
+_FIRST_PAGE_ONLY = "none"
+_ADDRESS = re.compile(r"https?://|[/?]|[^?]*\?.*=", re.IGNORECASE).match
+_USUAL_PATH = re.compile(r"(?:^|\.)next(?:_?(?:page|records))?(?:[_.]?(?:url|uri|link|href))?$").search
+_SIGN_OF_MORE = re.compile(r"\.(?:has_?more|has_?next(?:_?page)?|next_?(?:page|(?:page_?)?(?:token|cursor)))$").search
+# Unless something says so, an answer this large is not searched for a next page.
+_LARGEST_PAGE = 20 * MB
+
+
+def fetch_pages(config: Config, spool: Spool) -> None:
+    url, seen = httpx.URL(config["url"]), set()
+    with guarded_client(spool.watch) as client:
+        for number in count(1):
+            seen.add(hash(url))
+            # Each page has its own attempts, so that one refusal does not start a long answer again.
+            with naming(f"Page {number:,}") if number > 1 else nullcontext():
+                response = spool.retrying(partial(fetch_answer, client, url, config, spool))
+                if not spool.takes_pages or config["next_page"].lower() == _FIRST_PAGE_ONLY:
+                    return
+                link = next_link(response.headers.get("Link", ""))
+                if not (address := _next_address(link, config, spool, is_first=number == 1)):
+                    break
+                url, spool.validators = _joined(response.url, address), {}
+                if hash(url) in seen:
+                    raise RunError("Its next page is one that was read already, so the pages would never end.")
+    spool.end_pages()
+
+
+def _next_address(link: str, config: Config, spool: Spool, is_first: bool) -> str:
+    is_paged = bool(link or config["next_page"] or not is_first)
+    # Content is the latest few items, and would otherwise grow to all that were ever published.
+    is_content = config["target"] == "content"
+    if not is_paged and (is_content or spool.size > _LARGEST_PAGE):
+        return ""
+    with NamedTemporaryFile(dir=settings.DATA_DIR / "spool") as copy:
+        spool.end_page(copy)
+        copy.flush()
+        page = Input(Path(copy.name), config, spool.limits, bool, lambda _: spool.watch())
+        try:
+            found = detect_format(page)
+            needs_envelope = found == "json" and (config["next_page"] or not (link or JsonReader(page).is_array))
+            envelope = envelope_of(page) if needs_envelope else None
+        except RunError:
+            spool.watch()
+            if is_paged:
+                raise
+            # It is an archive, or has a fault that reading it will name.
+            return ""
+    if config["next_page"] and found != "json":
+        raise RunError("The answer is not JSON, so it has no `next_page`.")
+    if found == "rss" and is_content:
+        return ""
+    if config["next_page"] and not is_first:
+        return _named_address(envelope, config["next_page"]) or link
+    return _named_address(envelope, config["next_page"]) or link or _usual_address(envelope)
+
+
+def _named_address(envelope: Any, path: str) -> str:
+    address = value_at(envelope, path_key(path.replace("/", "."))) if path else None
+    if address is MISSING or not address:
+        return ""
+    if not isinstance(address, str) or not _ADDRESS(address):
+        raise RunError(f"The value at “{path}”, the source's `next_page`, is not a web address.")
+    return address
+
+
+def _usual_address(envelope: Any) -> str:
+    """Beside the records, under a name such as next_url. Overlooked, one page would pass for the whole input."""
+    leaves = dict(_leaves(envelope, ""))
+    if [] not in leaves.values():
+        return ""
+    for path, value in leaves.items():
+        if _USUAL_PATH(path) and isinstance(value, str) and _ADDRESS(value):
+            return value
+    for path, value in leaves.items():
+        if _SIGN_OF_MORE(path) and value and value != "false":
+            raise RunError(
+                f"“{path[1:]}” in the answer says that there are more pages, but it gives no address to follow. "
+                f"Use an export with all records, or set the source's `next_page` to {_FIRST_PAGE_ONLY} for only these."
+            )
+    return ""
+
+
+def _leaves(value: Any, path: str) -> Iterator[tuple[str, Any]]:
+    if not isinstance(value, dict):
+        yield path, value
+        return
+    for name, member in value.items():
+        yield from _leaves(member, f"{path}.{path_key(name)}")
+
+
+def _joined(url: httpx.URL, address: str) -> httpx.URL:
+    try:
+        return followed(url, url.join(address), "links on")
+    except (httpx.InvalidURL, ValueError):
+        raise RunError(f"{url.host} links on to something that is not a web address.") from None

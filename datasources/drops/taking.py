@@ -1,0 +1,103 @@
+"""Fetches the file of a drop that a job is to read."""
+
+from collections.abc import Callable
+
+from datasources.connectors.base import Spool
+from datasources.connectors.files import (
+    FileChanged,
+    FileConnector,
+    Folder,
+    RemoteFile,
+    no_match,
+    oldest_first,
+    seconds_until_settled,
+)
+from datasources.drops import queue
+from datasources.errors import RunError
+from datasources.models import DroppedFile, Job, Run
+from datasources.setting import Config
+
+
+class NothingWaiting(Exception):
+    """Its text says why."""
+
+
+def take_file(job: Job, connector: FileConnector, config: Config, spool: Spool, checksum: Callable[[], str]) -> None:
+    """`checksum` gives that of what is in the spool."""
+
+    def attempt() -> None:
+        with connector.open(config, spool) as folder:
+            if isinstance(job, Run):
+                _Taking(job, folder, config, spool, connector.settle_seconds(config), checksum).take_next()
+            else:
+                _take_sample(job, folder, config)
+
+    spool.retrying(attempt)
+
+
+def _take_sample(job: Job, folder: Folder, config: Config) -> None:
+    """The file that would be next, or else the newest. The queue is left as it is."""
+    files = oldest_first(folder.files())
+    if not files:
+        raise RunError(f"{no_match(config)} Its columns can be shown once there is one.")
+    known = job.source.dropped_files
+    done = set(known.filter(is_waiting=False).values_list("name", "stamp"))
+    stopping = known.filter(is_waiting=True, run__isnull=False).values_list("name", flat=True).first()
+    waiting = sorted((file for file in files if (file.name, file.stamp) not in done), key=lambda f: f.name != stopping)
+    folder.download(waiting[0] if waiting else files[-1])
+
+
+class _Taking:
+    def __init__(
+        self, run: Run, folder: Folder, config: Config, spool: Spool, settle: float, checksum: Callable[[], str]
+    ) -> None:
+        self._run, self._source, self._folder, self._config = run, run.source, folder, config
+        self._spool, self._settle, self._checksum = spool, settle, checksum
+        # The files that changed under our eyes, each with the stamp that it then had.
+        self._unsteady: dict[str, str] = {}
+
+    def take_next(self) -> None:
+        # A run that follows another goes by the same listing, or a thousand files would be listed a thousand times.
+        any_match = bool(self._run.follows_id) or self._list()
+        while file := queue.waiting_files(self._source).first():
+            self._check(file)
+            if self._download(file):
+                return
+        raise NothingWaiting("No new file is waiting." if any_match else no_match(self._config))
+
+    def _list(self) -> bool:
+        queue.note_listing(self._source, listed := self._folder.files())
+        return bool(listed)
+
+    def _check(self, file: DroppedFile) -> None:
+        if not file.stamp:
+            message = f"“{file.name}” has stopped the queue, and is no longer there. Put it back, or skip it."
+        elif file.name not in self._unsteady:
+            return
+        elif self._unsteady[file.name] == file.stamp:
+            message = f"“{file.name}” is listed, but the server does not give it as listed."
+            queue.assign(file, self._run)
+        else:
+            message = f"“{file.name}” is still being written, and waits for the next run."
+            if not file.stops_queue:
+                raise NothingWaiting(message)
+        raise RunError(message)
+
+    def _download(self, file: DroppedFile) -> bool:
+        """Whether the spool now has something new."""
+        remote = RemoteFile(file.name, file.size, file.modified_at, file.stamp)
+        self._spool.wait(seconds_until_settled(remote, file.seen_at, self._settle))
+        try:
+            self._folder.download(remote)
+        except FileChanged:
+            self._unsteady[file.name] = file.stamp
+            self._list()
+            return False
+        except RunError:
+            queue.assign(file, self._run)
+            raise
+        if (checksum := self._checksum()) == file.checksum:
+            queue.pass_over(file)
+            return False
+        queue.assign(file, self._run, checksum)
+        return True

@@ -1,0 +1,166 @@
+"""Takes an input apart: gzip, the members of a ZIP archive, and the pages of an answer."""
+
+import gzip
+import re
+import struct
+import zipfile
+import zlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+from datasources.errors import RunError
+from datasources.formats.base import Input, path_key, quoted
+from datasources.setting import Setting
+from datasources.values.text import clean
+
+MEMBER = Setting(
+    "member",
+    "Files in a ZIP archive",
+    "A name or a pattern. Those that match are read in name order, as one run.",
+    placeholder="All of them, or contacts_*.csv",
+    advanced=True,
+)
+GZIP, ZIP = b"\x1f\x8b", (b"PK\x03\x04", b"PK\x05\x06")
+_CHUNK = 1 << 20
+_ENCRYPTED = 0x41
+# Pages lie one after another. Then come their sizes, their number and this mark.
+_PAGES = b"\0headwater pages\0"
+_NUMBER = struct.Struct("<Q")
+
+
+@dataclass(frozen=True)
+class Part:
+    file: Path
+    # Empty if the input has no other part.
+    name: str = ""
+    is_page: bool = False
+
+
+def page_index(sizes: Sequence[int]) -> bytes:
+    return b"".join(map(_NUMBER.pack, [*sizes, len(sizes)])) + _PAGES
+
+
+def _page_sizes(file: Path) -> list[int]:
+    size, ending = file.stat().st_size, _NUMBER.size + len(_PAGES)
+    with file.open("rb") as stream:
+        stream.seek(max(0, size - ending))
+        if len(last := stream.read()) < ending or not last.endswith(_PAGES):
+            return []
+        length = _NUMBER.unpack_from(last)[0] * _NUMBER.size
+        if (start := size - ending - length) < 0:
+            return []
+        stream.seek(start)
+        sizes = [number for (number,) in _NUMBER.iter_unpack(stream.read(length))]
+    return sizes if sum(sizes) == start else []
+
+
+def _starts_with(file: Path, signature: bytes | tuple[bytes, ...]) -> bool:
+    with file.open("rb") as stream:
+        return stream.read(4).startswith(signature)
+
+
+def _path(member: zipfile.ZipInfo) -> PurePosixPath:
+    return PurePosixPath(clean(member.filename).replace("\\", "/"))
+
+
+def _is_data(member: zipfile.ZipInfo) -> bool:
+    steps = _path(member).parts
+    is_hidden = any(step == "__MACOSX" or re.match(r"\.(?!\.$)", step) for step in steps)
+    return bool(steps) and not is_hidden and not member.filename.endswith(("/", "\\"))
+
+
+def _chosen(members: list[zipfile.ZipInfo], pattern: str) -> list[zipfile.ZipInfo]:
+    members = sorted(filter(_is_data, members), key=lambda member: str(_path(member)))
+    if not members:
+        raise RunError("The ZIP archive has no data file in it.")
+    folded = path_key(pattern or "*").replace("[", "[[]")
+    chosen = [
+        member
+        for member in members
+        if any(fnmatchcase(path_key(name), folded) for name in (str(_path(member)), _path(member).name))
+    ]
+    if not chosen:
+        names = quoted(str(_path(member)) for member in members)
+        raise RunError(f"No file in the ZIP archive matches “{pattern}”, the source's `member`. It has {names}.")
+    for member in chosen:
+        if member.flag_bits & _ENCRYPTED:
+            raise RunError("The ZIP archive is encrypted. Export it without a password.")
+        # The library unpacks the other methods without a bound on memory, or not at all.
+        if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise RunError("The ZIP archive is packed with an unusual method. Pack it with Deflate, or use gzip.")
+    return chosen
+
+
+class Unpacker:
+    """Writes the parts into `folder`, under names of its own. All that it unpacks counts towards the size limit."""
+
+    def __init__(self, data: Input, folder: Path) -> None:
+        self._input, self._folder = data, folder
+        self._files = self._unpacked = 0
+
+    def parts(self) -> list[Part]:
+        self._input.limits.check_input(self._input.size)
+        if sizes := _page_sizes(self._input.file):
+            return self._pages(sizes)
+        file = self._gunzipped(self._input.file)
+        return self._members(file) if _starts_with(file, ZIP) else [Part(file)]
+
+    def _copy(self, read: Callable[[int], bytes], share: Callable[[], float]) -> Path:
+        self._files += 1
+        self._folder.mkdir(exist_ok=True)
+        file = self._folder / str(self._files)
+        with file.open("wb") as stream:
+            while chunk := read(_CHUNK):
+                self._unpacked += len(chunk)
+                self._input.limits.check_input(self._unpacked)
+                stream.write(chunk)
+                self._input.on_progress(share())
+        return file
+
+    def _gunzipped(self, file: Path) -> Path:
+        if not _starts_with(file, GZIP):
+            return file
+        size = file.stat().st_size
+        try:
+            with file.open("rb") as packed, gzip.GzipFile(fileobj=packed) as stream:
+                return self._copy(stream.read, lambda: packed.tell() / size)
+        except EOFError:
+            raise RunError("The gzip archive is cut off. Its upload or export has not finished.") from None
+        except (gzip.BadGzipFile, zlib.error):
+            raise RunError("The gzip archive is damaged, and cannot be unpacked.") from None
+
+    def _pages(self, sizes: list[int]) -> list[Part]:
+        total = self._input.size
+        with self._input.file.open("rb") as stream:
+            files = [self._copy(_at_most(stream, size), lambda: stream.tell() / total) for size in sizes]
+        return [Part(file, f"Page {number:,}", is_page=True) for number, file in enumerate(files, 1)]
+
+    def _members(self, file: Path) -> list[Part]:
+        try:
+            with zipfile.ZipFile(file) as archive:
+                names = set(archive.namelist())
+                if "[Content_Types].xml" in names and any(name.lower().endswith("workbook.xml") for name in names):
+                    return [Part(file)]
+                if "[Content_Types].xml" in names or names >= {"mimetype", "content.xml"}:
+                    raise RunError("The input is an office document, but no xlsx workbook. Save it as xlsx or as CSV.")
+                members = _chosen(archive.infolist(), self._input.config["member"])
+                total = sum(member.file_size for member in members)
+                self._input.limits.check_input(total)
+                return [self._member(archive, member, total) for member in members]
+        except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, NotImplementedError, OverflowError):
+            raise RunError("The ZIP archive or workbook is damaged or cut off, and cannot be unpacked.") from None
+
+    def _member(self, archive: zipfile.ZipFile, member: zipfile.ZipInfo, total: int) -> Part:
+        if member.header_offset < 0:
+            raise zipfile.BadZipFile
+        with archive.open(member) as stream:
+            file = self._copy(stream.read, lambda: min(1, self._unpacked / total))
+        return Part(self._gunzipped(file), str(_path(member))[-200:])
+
+
+def _at_most(stream: IO[bytes], size: int) -> Callable[[int], bytes]:
+    end = stream.tell() + size
+    return lambda wanted: stream.read(min(wanted, end - stream.tell()))

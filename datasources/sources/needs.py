@@ -1,0 +1,35 @@
+"""What a connector is told about a job, beyond the source's settings."""
+
+from typing import Any
+
+from datasources.mapping.entries import Entry, MappingError
+from datasources.mapping.mapper import filter_paths, filter_reads_any_path
+from datasources.models import Job, Run
+
+
+def needs_of(job: Job) -> dict[str, Any]:
+    """`paths_read` is empty if any may be. While the source `is_setting_up`, input without records is of no use."""
+    source = job.source
+    is_run = isinstance(job, Run)
+    return {
+        "paths_read": _paths_read(job) if is_run else [],
+        "is_setting_up": not is_run or not (source.seen_paths or source.last_success_at),
+    }
+
+
+def _reads_any_path(entry: Entry) -> bool:
+    return entry.template.reads_any_path if entry.kind == "template" else any(map(_reads_any_path, entry.members))
+
+
+def _paths_read(job: Job) -> list[str]:
+    source, config = job.source, job.source.reading_config
+    # A standard feed's mapping names the standard columns, not those that they are made from.
+    if not job.saved_mapping or config.get("feed", "") not in ("", "custom"):
+        return []
+    try:
+        entries = source.target.entries(job.saved_mapping, source.target.fields(source.workspace), config)
+    except MappingError:
+        return []
+    if any(map(_reads_any_path, entries)) or filter_reads_any_path(config["filter"]):
+        return []
+    return [*(path for entry in entries for path in entry.paths), *config["key"], *filter_paths(config["filter"])]

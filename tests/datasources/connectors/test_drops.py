@@ -1,0 +1,228 @@
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from datasources.connectors.base import Spool
+from datasources.connectors.files import RemoteFile, seconds_until_settled
+from datasources.drops import queue
+from datasources.drops.decisions import skip_file, take_again
+from datasources.jobs import lifecycle, starting
+from datasources.models import Run, Trigger
+from datasources.runs.decisions import discard
+from tests.support.shop import ANN, BO, counts, failure
+from workspaces.errors import UserError
+
+BROKEN = 'email,city\n"never closed'
+NOTHING = [("", "unchanged")]
+
+
+def lives_in(city):
+    return f"email,city\n{ANN},{city}\n"
+
+
+def crowd(line):
+    return "email,first_name,city\n" + "".join(f"p{n}@example.com,{line.format(n=n)}\n" for n in range(12))
+
+
+def chain_from(run):
+    runs = [run]
+    while follower := runs[-1].followers.first():
+        starting.see_through(follower, None)
+        runs.append(follower)
+    return [(one.file_name, one.status) for one in runs]
+
+
+def take(shop, **settings):
+    return chain_from(shop.sync(**settings))
+
+
+def succeeded(*names):
+    return [(name, "succeeded") for name in names]
+
+
+def test_each_file_is_one_run_and_is_taken_once(shop, exports):
+    for name in ("store_1.csv", "store_2.csv", "store-returns_1.csv"):
+        exports.put(name, lives_in(name))
+    assert take(shop, **exports.settings("store_*")) == succeeded("store_1.csv", "store_2.csv")
+    assert take(shop) == NOTHING
+    exports.put("store_1.csv", lives_in("store_1.csv"))
+    assert take(shop) == NOTHING
+    assert shop.people() == {ANN: {"city": "store_2.csv"}}
+    exports.put("store_1.csv", lives_in("Brno"))
+    assert take(shop) == succeeded("store_1.csv")
+    assert exports.names() == ["store-returns_1.csv", "store_1.csv", "store_2.csv"]
+
+
+def test_the_oldest_goes_first_and_then_the_name_decides(shop, sftp):
+    sftp.put("z.csv", lives_in("Z"))
+    sftp.put("b.csv", lives_in("B"))
+    sftp.put("C.csv", lives_in("B"), same_time=True)
+    (sftp.path / "folder.csv").mkdir()
+    (sftp.path / "link.csv").symlink_to("b.csv")
+    assert take(shop, **sftp.settings("*.csv")) == [
+        *succeeded("z.csv", "C.csv"),
+        ("b.csv", "unchanged"),
+        ("link.csv", "unchanged"),
+    ]
+    assert take(shop) == NOTHING
+
+
+def test_a_failed_file_stops_the_queue_and_its_replacement_keeps_its_place(shop, exports):
+    for name, content in {"1.csv": lives_in("One"), "2.csv": BROKEN, "3.csv": lives_in("Three")}.items():
+        exports.put(name, content)
+    assert take(shop, **exports.settings("*.csv")) == [("1.csv", "succeeded"), ("2.csv", "failed")]
+    assert take(shop) == [("2.csv", "failed")]
+    exports.remove("2.csv")
+    assert "Put it back, or skip it" in failure(shop.sync())
+    exports.put("2.csv", lives_in("Two"))
+    assert take(shop) == succeeded("2.csv", "3.csv")
+    assert shop.people() == {ANN: {"city": "Three"}}
+
+
+def test_a_skipped_file_stays_out_until_its_content_changes_or_it_is_asked_for(shop, sftp):
+    sftp.put("1.csv", f"email;city\n{BO};Liège\n".encode("latin-1"))
+    sftp.put("2.csv", lives_in("Two"))
+    source = shop.sync(**sftp.settings("*.csv")).source
+    skip_file(source, "1.csv", "test")
+    sftp.put("1.csv", (sftp.path / "1.csv").read_bytes())
+    assert take(shop) == [*succeeded("2.csv"), *NOTHING]
+    with pytest.raises(UserError, match="Only a file that was skipped"):
+        take_again(source, "2.csv", "test")
+    take_again(source, "1.csv", "test")
+    assert take(shop, encoding="latin1") == succeeded("1.csv")
+
+
+@pytest.fixture
+def held(shop, sftp):
+    sftp.put("1.csv", crowd("First{n},Town{n}"))
+    sftp.put("2.csv", crowd("Town{n},First{n}"))
+    sftp.put("3.csv", lives_in("Three"))
+    assert take(shop, **sftp.settings("*.csv")) == [("1.csv", "succeeded"), ("2.csv", "held")]
+    assert take(shop) == [("2.csv", "held")]
+    return Run.objects.get(status="held")
+
+
+def test_approving_a_held_file_lets_the_queue_go_on(shop, held):
+    assert chain_from(shop.approve(held)) == succeeded("2.csv", "3.csv")
+    assert take(shop) == NOTHING
+
+
+@pytest.mark.parametrize("decide", [discard, lambda run, actor: skip_file(run.source, "2.csv", actor)])
+def test_discarding_a_held_file_and_skipping_it_are_the_same(shop, held, decide):
+    decide(held, "test")
+    assert not Run.objects.filter(status="held").exists()
+    assert take(shop) == succeeded("3.csv")
+    assert shop.people()["p0@example.com"]["city"] == "Town0"
+
+
+def test_a_file_that_cannot_be_fetched_is_not_lost(shop, sftp):
+    sftp.put("1.csv", lives_in("One"))
+    sftp.put("2.csv", lives_in("Two"))
+    (sftp.path / "1.csv").chmod(0)
+    assert take(shop, **sftp.settings("*.csv")) == [("1.csv", "failed")]
+    (sftp.path / "1.csv").chmod(0o644)
+    assert take(shop) == succeeded("1.csv", "2.csv")
+
+
+def test_a_growing_file_waits(shop, sftp, monkeypatch):
+    sftp.put("1.csv", lives_in("One"))
+    sftp.put("2.csv", lives_in("T"))
+    with monkeypatch.context() as patched:
+        patched.setattr(Spool, "wait", lambda *_: sftp.put("2.csv", lives_in("Tw")))
+        assert take(shop, **sftp.settings("*.csv")) == [("1.csv", "succeeded"), *NOTHING]
+    assert Run.objects.first().message == "“2.csv” is still being written, and waits for the next run."
+    sftp.put("2.csv", lives_in("Two"))
+    assert take(shop) == succeeded("2.csv")
+
+
+@pytest.mark.parametrize(
+    ("age", "watched", "left"), [(0, 0, 10), (4, 0, 6), (3600, 0, 2), (3600, 5, 0), (-3600, 0, 10), (-3600, 11, 0)]
+)
+def test_a_file_settles_whatever_the_servers_clock_says(age, watched, left):
+    now = datetime.now(UTC)
+    file = RemoteFile("a.csv", 1, now - timedelta(seconds=age), "")
+    assert seconds_until_settled(file, now - timedelta(seconds=watched), 10) == pytest.approx(left, abs=0.9)
+
+
+def test_a_file_that_changes_behind_the_listing_goes_to_the_back(shop, exports):
+    for name in ("1.csv", "2.csv", "3.csv", "4.csv"):
+        exports.put(name, lives_in(name))
+    first = shop.sync(**exports.settings("*.csv"))
+    exports.remove("2.csv")
+    exports.put("4.csv", lives_in("Anew"))
+    assert chain_from(first)[:2] == succeeded("1.csv", "3.csv")
+    take(shop)
+    assert shop.people() == {ANN: {"city": "Anew"}}
+
+
+def test_the_source_is_never_idle_while_files_wait(shop, sftp, monkeypatch):
+    sftp.put("1.csv", lives_in("One"))
+    sftp.put("2.csv", lives_in("Two"))
+    nudged, source = [], shop.source(**sftp.settings("*.csv"))
+    monkeypatch.setattr(starting, "nudge", nudged.append)
+    starting.perform(starting.start(Run, source, trigger=Trigger.CAMPAIGN))
+    follower = lifecycle.active_job(Run, source)
+    assert (nudged[-1], follower.trigger) == (follower, Trigger.CAMPAIGN)
+    starting.perform(follower)
+    assert (lifecycle.active_job(Run, source), len(nudged)) == (None, 2)
+
+
+def test_a_file_counts_as_taken_only_with_its_data(shop, sftp, monkeypatch):
+    def break_down(run, move_on=queue.move_on):
+        move_on(run)
+        raise UserError("The power is gone.")
+
+    sftp.put("1.csv", lives_in("One"))
+    sftp.put("2.csv", lives_in("Two"))
+    with monkeypatch.context() as patched:
+        patched.setattr(queue, "move_on", break_down)
+        assert take(shop, **sftp.settings("*.csv")) == [("1.csv", "failed")]
+    assert shop.list() is None
+    assert take(shop) == succeeded("1.csv", "2.csv")
+
+
+def test_previews_and_analyses_take_nothing(shop, sftp):
+    assert "No file matches “*.csv”" in failure(shop.analyse(**sftp.settings("*.csv")))
+    assert (shop.sync().status, shop.sync().message) == ("unchanged", "No file matches “*.csv”.")
+    sftp.put("1.csv", lives_in("One"))
+    sftp.put("2.csv", lives_in("Two"))
+    assert shop.analyse().structure.first_records[0]["city"] == "One"
+    assert take(shop, is_preview=True) == [("1.csv", "previewed")]
+    assert take(shop) == succeeded("1.csv", "2.csv")
+    assert shop.analyse().structure.first_records[0]["city"] == "Two"
+
+
+def test_a_drop_adds_to_a_table_unless_it_is_told_otherwise(shop, sftp):
+    sftp.put("1.csv", "id\na\nb\n")
+    sftp.put("2.csv", "id\nc\n")
+    take(shop, **sftp.settings("*.csv"), target="table")
+    assert shop.workspace.tables.get().row_count == 3
+    sftp.put("3.csv", "id\na\nb\n")
+    assert counts(shop.sync(dataset="full")) == {"unchanged": 2, "removed": 1}
+
+
+def test_a_narrower_pattern_frees_the_queue(shop, sftp):
+    sftp.put("notes.txt", BROKEN)
+    sftp.put("1.csv", lives_in("One"))
+    assert take(shop, **sftp.settings("*")) == [("notes.txt", "failed")]
+    assert take(shop, **sftp.settings("*.csv")) == succeeded("1.csv")
+
+
+def test_a_listing_goes_on_past_a_thousand_keys(shop, s3):
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda number: s3.put(f"{number:04}.csv", lives_in(number)), range(1003)))
+    source = shop.sync(**s3.settings("*.csv"), is_preview=True).source
+    assert queue.waiting_files(source).count() == 1003
+    source.dropped_files.filter(name__lt="1001").update(is_waiting=False)
+    assert sorted(take(shop)) == succeeded("1001.csv", "1002.csv")
+
+
+def test_the_command_takes_each_waiting_file_and_can_skip_one(shop, sftp, command):
+    for name, content in {"1.csv": lives_in("One"), "2.csv": BROKEN, "3.csv": lives_in("Three")}.items():
+        sftp.put(name, content)
+    shop.source(**sftp.settings("*.csv"), settle=0)
+    runs = command.lines("sync", "People", status=1)
+    assert [(run["file"], run["status"]) for run in runs] == [("1.csv", "succeeded"), ("2.csv", "failed")]
+    command.call("skip", "People", "2.csv")
+    assert "(3.csv): succeeded" in command.call("sync", "People").output()
