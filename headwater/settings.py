@@ -16,6 +16,7 @@ DATABASES = {"default": environment.database(DATA_DIR)}
 BASE_URL = environment.base_url()
 ALLOW_NETWORKS = environment.networks("HEADWATER_ALLOW_NETWORKS")
 OUTGOING_ADDRESSES = os.environ.get("HEADWATER_OUTGOING_ADDRESSES", "")
+DATABASE_DIALECTS = os.environ.get("HEADWATER_DATABASE_DIALECTS", "").replace(",", " ").lower().split()
 FETCH_TIMEOUT = environment.positive_number("HEADWATER_FETCH_TIMEOUT", 60)
 FETCH_DEADLINE = environment.positive_number("HEADWATER_FETCH_DEADLINE", 1800)
 MAX_INPUT_MB = environment.positive_number("HEADWATER_MAX_INPUT_MB", 10_000)

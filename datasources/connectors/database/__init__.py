@@ -1,6 +1,8 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from django.conf import settings
+
 from datasources import write_settings
 from datasources.connectors.base import PASSWORD, USERNAME, Connector, Finding, Spool
 from datasources.connectors.database.addresses import MYSQL, POSTGRESQL, Address
@@ -38,7 +40,7 @@ class DatabaseConnector(Connector):
 
     @property
     def ports(self) -> Mapping[str, int | None]:
-        return POSTGRESQL | MYSQL
+        return POSTGRESQL | MYSQL | dict.fromkeys(settings.DATABASE_DIALECTS)
 
     def check(self, config: Config) -> None:
         Address.of(config)

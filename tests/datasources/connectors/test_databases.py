@@ -309,3 +309,21 @@ def test_a_row_past_the_limit_is_named(shop, warehouse, settings):
     settings.MAX_RECORD_MB = 0.01
     query = "SELECT id, email, repeat('x', id * 6000) AS note FROM customers ORDER BY id"
     assert failure(shop.run(**warehouse.settings, query=query)).startswith("Row 2: the record is larger")
+
+
+def test_the_operator_can_add_a_dialect(shop, mariadb, settings):
+    mariadb.execute(
+        f"CREATE TABLE t AS SELECT 1 AS id, '{ANN}' AS email",
+        "CREATE USER IF NOT EXISTS plain",
+        "GRANT SELECT ON t TO plain",
+    )
+    source = {"url": mariadb.url().replace("mysql", "mariadb+pymysql"), "username": "plain", "key": "id", "table": "t"}
+    with pytest.raises(SettingsError, match="must start with"):
+        shop.source(**source)
+    settings.DATABASE_DIALECTS = ["mariadb+pymysql", "unheard"]
+    assert counts(shop.run(**source)) == {"created": 1}
+    assert counts(shop.run(table="", query="SELECT * FROM t;")) == {"unchanged": 1}
+    assert "one statement" in failure(shop.run(query="SELECT 1; DELETE FROM t"))
+    assert "is not installed" in failure(shop.run(url=mariadb.url().replace("mysql", "unheard")))
+    settings.ALLOW_NETWORKS = []
+    assert "HEADWATER_ALLOW_NETWORKS" in failure(shop.run())
