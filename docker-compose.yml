@@ -48,6 +48,13 @@ services:
       <<: *checking
       test: [CMD, headwater, health, workers]
 
+  sends:
+    <<: *headwater
+    command: [headwater, serve, --only, sends]
+    healthcheck:
+      <<: *checking
+      test: [CMD, headwater, health, senders]
+
   scheduler:
     <<: *headwater
     command: [headwater, serve, --only, scheduler]

@@ -103,3 +103,30 @@ def product_feed(path: Path, count: int) -> Path:
             stream.write(f"<SHOPITEM>{plain}{parameters}</SHOPITEM>\n")
         stream.write("</SHOP>\n")
     return path
+
+
+def readers(path: Path, count: int, products: int) -> Path:
+    """Each has three favourites from anywhere in the catalogue."""
+    make = _Maker(23)
+    names = make.names(2000)
+
+    def reader(number: int) -> dict[str, object]:
+        favourites = "|".join(f"P{one}" for one in make.sample(range(products), 3))
+        return {"email": f"r{number}@example.org", "first_name": make.choice(names), "top_products": favourites}
+
+    return _write(path, map(reader, range(count)))
+
+
+def blog(path: Path, count: int) -> Path:
+    make = _Maker(24)
+
+    def post(number: int) -> str:
+        paragraphs = "".join(f"<p>{' '.join(make.names(40))}</p>" for _ in range(3))
+        return (
+            f"<item><title>{' '.join(make.names(5))}</title><link>https://blog.example/{number}</link>"
+            f"<pubDate>{make.day(2025, 1):%a, %d %b %Y} 08:00:00 +0000</pubDate>"
+            f"<description><![CDATA[{paragraphs}]]></description></item>"
+        )
+
+    path.write_text(f'<rss version="2.0"><channel>{"".join(map(post, range(count)))}</channel></rss>', encoding="utf-8")
+    return path

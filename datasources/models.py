@@ -134,10 +134,7 @@ class Source(Named):
         return schedules.in_words(self.settings["schedule"]) if "schedule" in self.settings else ""
 
     def schedule_after(self, moment: datetime) -> dict[str, Any]:
-        """The values that say when the source is next due."""
-        runs = "schedule" in self.settings and not self.settings.get("paused")
-        times = schedules.next_times(self.settings["schedule"], self.zone, moment) if runs else []
-        return {"next_run_at": next(iter(times), None), "scheduled_in": self.workspace.timezone}
+        return schedules.next_due("next_run_at", self.settings, self.workspace.timezone, moment)
 
 
 class Upload(models.Model):

@@ -128,6 +128,8 @@ class Target(ABC):
     new_field_label = ""
     has_untyped_fields = False
     takes_mapping = True
+    # Whether `into` defaults to the source's name.
+    names_destination = True
     usual_dataset = "incremental"
     # Whether a source with an address keeps the mapping that its first run worked out.
     keeps_suggestion = True

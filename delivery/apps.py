@@ -5,7 +5,13 @@ class DeliveryConfig(AppConfig):
     name = "delivery"
 
     def ready(self) -> None:
-        from datasources.targets import TARGETS
+        from datasources.targets import SOURCE_USERS, TARGETS
+        from delivery.campaigns.sources import campaigns_using
         from delivery.content_target import ContentTarget
+        from delivery.feeds.target import FeedTarget
+        from delivery.holdings import Mail
+        from recipients.holdings import HOLDINGS
 
-        TARGETS["content"] = ContentTarget()
+        TARGETS.update(content=ContentTarget(), delivery=FeedTarget())
+        SOURCE_USERS.append(campaigns_using)
+        HOLDINGS.append(Mail())

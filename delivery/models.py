@@ -1,10 +1,18 @@
+import zlib
+from datetime import datetime
 from typing import Any
 
 import msgspec
+from django.conf import settings
 from django.db import models
+from django.urls import reverse
+from django.utils import timezone
 
 from datasources.models import Source
+from datasources.sources import schedules
 from datasources.staging.columns import KeyField
+from delivery.campaigns.declarations import DEFAULTS
+from workspaces.models import Named, Workspace
 
 
 class ContentItem(models.Model):
@@ -27,3 +35,256 @@ class ContentItem(models.Model):
     @property
     def record(self) -> dict[str, Any]:
         return msgspec.json.decode(self.text)
+
+
+class FeedItem(models.Model):
+    """One item of a delivery feed, as its last successful run left it."""
+
+    source = models.ForeignKey(Source, models.CASCADE, related_name="feed_items", db_index=False)
+    position = models.BigIntegerField()
+    email = KeyField(db_index=True)
+    # Of the whole item, and of its address with the value at the source's `item_key`.
+    digest = KeyField()
+    key = KeyField(null=True)
+    # It is equal to an earlier item of the same feed.
+    is_repeat = models.BooleanField()
+    text = models.TextField()
+    run_id = models.BigIntegerField()
+
+    class Meta:
+        indexes = [models.Index(fields=["source", "position"], name="feed_item_order")]
+
+    def __str__(self) -> str:
+        return f"Item {self.position}"
+
+    @property
+    def item(self) -> dict[str, Any]:
+        return msgspec.json.decode(self.text)
+
+
+class Campaign(Named):
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="campaigns")
+    # Those that differ from their defaults. They name lists and sources, which need not exist yet.
+    settings = models.JSONField(default=dict)
+    created_at = models.DateTimeField(default=timezone.now)
+    next_send_at = models.DateTimeField(null=True, db_index=True)
+    # The workspace's zone when a recurring campaign's `next_send_at` was worked out.
+    scheduled_in = models.CharField(max_length=64, blank=True)
+    # The status that the last alert was about, until a send succeeds.
+    alerted = models.CharField(max_length=16, blank=True)
+
+    class Meta:
+        ordering = ["name_key"]
+        constraints = [models.UniqueConstraint(fields=["workspace", "name_key"], name="campaign_name")]
+
+    def get_absolute_url(self) -> str:
+        return reverse("campaign", args=[self.pk])
+
+    @property
+    def config(self) -> dict[str, Any]:
+        return DEFAULTS | self.settings
+
+    @property
+    def zone(self) -> str:
+        return self.settings.get("timezone") or self.workspace.timezone
+
+    @property
+    def schedule_in_words(self) -> str:
+        return schedules.in_words(self.settings["schedule"]) if "schedule" in self.settings else ""
+
+    def schedule_after(self, moment: datetime) -> dict[str, Any]:
+        return schedules.next_due("next_send_at", self.settings, self.workspace.timezone, moment)
+
+
+class SentItem(models.Model):
+    """A content item that is no longer new to a campaign."""
+
+    campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="sent_items", db_index=False)
+    source = models.ForeignKey(Source, models.CASCADE, related_name="+")
+    key = KeyField()
+    # It only went to the outbox, and is new again once there is a mail server.
+    was_kept = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["campaign", "source", "key"], name="sent_item_key")]
+
+    def __str__(self) -> str:
+        return self.key
+
+
+class SendStatus(models.TextChoices):
+    REFRESHING = "refreshing"
+    SENDING = "sending"
+    PAUSED = "paused"
+    SENT = "sent"
+    SKIPPED = "skipped"
+    CANCELLED = "cancelled"
+    FAILED = "failed"
+
+
+WORKING = (SendStatus.REFRESHING, SendStatus.SENDING)
+OPEN = (*WORKING, SendStatus.PAUSED)
+
+
+class Send(models.Model):
+    campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="sends")
+    status = models.CharField(max_length=16, choices=SendStatus, default=SendStatus.REFRESHING)
+    actor = models.CharField("started by", max_length=254, blank=True)
+    message = models.TextField(blank=True)
+    warnings = models.JSONField(default=list)
+    # The campaign's, as they were when it started. Resuming takes its wording anew.
+    settings = models.JSONField(default=dict)
+    created_at = models.DateTimeField(default=timezone.now)
+    # Runs that start from this time on count as its refresh.
+    refresh_from = models.DateTimeField(default=timezone.now)
+    # When its audience was fixed.
+    prepared_at = models.DateTimeField(null=True)
+    # Set once it has ended and no message is in anyone's hands. Until then, no other send of the campaign starts.
+    finished_at = models.DateTimeField(null=True)
+    # When the scheduler next looks at it, and the number of the last task that was queued for it.
+    due_at = models.DateTimeField(default=timezone.now)
+    turn = models.BigIntegerField(default=0)
+    # Those whom it passed over get no message. The rest are filled in when it has finished.
+    counts = models.JSONField(default=dict)
+    is_expired = models.BooleanField(default=False)
+
+    class Meta:
+        ordering = ["-id"]
+        constraints = [
+            models.UniqueConstraint(fields=["campaign"], condition=models.Q(finished_at=None), name="one_open_send")
+        ]
+
+    def __str__(self) -> str:
+        return f"Send {self.pk}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("send", args=[self.pk])
+
+    def row(self) -> models.QuerySet["Send"]:
+        """For conditional updates."""
+        return Send.objects.filter(pk=self.pk)
+
+    @property
+    def config(self) -> dict[str, Any]:
+        return DEFAULTS | self.settings
+
+    @property
+    def is_open(self) -> bool:
+        return self.status in OPEN
+
+    @property
+    def is_moving(self) -> bool:
+        return self.finished_at is None and self.status != SendStatus.PAUSED
+
+    def current_counts(self) -> dict[str, int]:
+        if self.finished_at:
+            return dict(self.counts)
+        by_status = dict(self.messages.values_list("status").annotate(count=models.Count("*")).order_by())
+        return {"skipped": self.counts.get("skipped", 0), **by_status}
+
+
+class SendContent(models.Model):
+    """A content source's items as a send found them, so that all its messages have the same ones."""
+
+    send = models.ForeignKey(Send, models.CASCADE, related_name="contents")
+    source_id = models.BigIntegerField()
+    # JSON: each item's key, whether it is new, whether it is a feed's, and its record.
+    items = models.TextField()
+    is_used_up = models.BooleanField()
+
+    def __str__(self) -> str:
+        return f"Source {self.source_id} for {self.send}"
+
+
+class Outcome(models.TextChoices):
+    QUEUED = "queued", "Waiting"
+    CLAIMED = "claimed", "Going out"
+    DEFERRED = "deferred", "To be retried"
+    SENT = "sent"
+    OUTBOX = "outbox", "Not sent: in the outbox"
+    FAILED = "failed"
+    SUPPRESSED = "suppressed"
+    UNKNOWN = "unknown"
+    CANCELLED = "cancelled"
+    MARKED = "marked", "Marked as sent"
+    TEST = "test", "Not sent: a test"
+
+
+class MessageQuerySet(models.QuerySet["Message"]):
+    def reached(self) -> "MessageQuerySet":
+        """Those that are never sent again unasked. The outbox counts only while there is no mail server."""
+        outcomes = [Outcome.SENT, Outcome.UNKNOWN, Outcome.CLAIMED, Outcome.MARKED]
+        return self.filter(status__in=outcomes + [Outcome.OUTBOX] * (not settings.SENDS_EMAIL))
+
+
+class Message(models.Model):
+    # No constraints, which would be checked for each of a million rows. Deleting a campaign still deletes them.
+    campaign = models.ForeignKey(
+        Campaign, models.DO_NOTHING, related_name="messages", db_constraint=False, db_index=False
+    )
+    # Null for a test, and for an item that was marked as sent.
+    send = models.ForeignKey(
+        Send, models.DO_NOTHING, related_name="messages", null=True, db_constraint=False, db_index=False
+    )
+    email = KeyField()
+    # It follows a person to a new address, and outlives a recipient who is deleted.
+    recipient_id = models.BigIntegerField(null=True)
+    # A copy of the feed's item, with its digest and key.
+    item = models.TextField(null=True)  # noqa: DJ001
+    digest = KeyField(null=True)
+    key = KeyField(null=True)
+    status = models.CharField(max_length=16, choices=Outcome, default=Outcome.QUEUED)
+    detail = models.TextField(blank=True)
+    attempts = models.PositiveSmallIntegerField(default=0)
+    # Of its outcome or, while it is deferred, of its next attempt.
+    time = models.DateTimeField(default=timezone.now)
+    # What is in the outbox: compressed JSON.
+    kept = models.BinaryField(null=True)
+
+    objects = MessageQuerySet.as_manager()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["send", "status", "id"], name="message_queue"),
+            models.Index(fields=["email", "campaign", "digest"], name="message_by_address"),
+            models.Index(fields=["recipient_id", "campaign"], name="message_by_recipient"),
+            models.Index(fields=["key", "campaign"], name="message_by_key", condition=models.Q(key__isnull=False)),
+            models.Index(fields=["campaign", "id"], name="message_kept", condition=models.Q(kept__isnull=False)),
+        ]
+
+    def __str__(self) -> str:
+        return f"Message to {self.email}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("message", args=[self.pk])
+
+    @staticmethod
+    def packed(content: dict[str, Any]) -> bytes:
+        return zlib.compress(msgspec.json.encode(content))
+
+    @property
+    def feed_item(self) -> dict[str, Any] | None:
+        return msgspec.json.decode(self.item or "null")
+
+    @property
+    def kept_content(self) -> dict[str, Any] | None:
+        return None if self.kept is None else msgspec.json.decode(zlib.decompress(self.kept))
+
+
+class Pace(models.Model):
+    """One row, through which all workers share the cap on the sending rate."""
+
+    free_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"Free at {self.free_at}"
+
+
+class LinkKey(models.Model):
+    """Unsubscribe links have a key of their own, so that they outlast a change of the installation's."""
+
+    workspace = models.OneToOneField(Workspace, models.CASCADE)
+    sealed = models.TextField()
+
+    def __str__(self) -> str:
+        return f"Link key of {self.workspace}"

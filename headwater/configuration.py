@@ -1,4 +1,4 @@
-"""The configuration file: fields and sources as TOML."""
+"""The configuration file: fields, sources and campaigns as TOML."""
 
 import os
 import tomllib
@@ -12,6 +12,8 @@ from datasources.sources.saving import definition_of, save_source, source_named,
 from datasources.sources.secret_settings import secret_names
 from datasources.values.constraints import clean_constraints
 from datasources.values.text import clean
+from delivery.campaigns import saving as campaigns
+from delivery.models import Campaign
 from recipients.fields import save_field
 from workspaces.errors import UserError
 from workspaces.locking import writing_to
@@ -42,7 +44,17 @@ def _apply_source(workspace: Workspace, entry: dict[str, Any], actor: str) -> st
     return "Its address now names another server, so its saved secrets were cleared." if cleared else ""
 
 
-_SECTIONS: dict[str, Callable[[Workspace, dict[str, Any], str], str]] = {"field": _apply_field, "source": _apply_source}
+def _apply_campaign(workspace: Workspace, entry: dict[str, Any], actor: str) -> str:
+    campaign = campaigns.campaign_named(workspace, entry["name"]) or Campaign(workspace=workspace)
+    campaigns.save_campaign(campaign, entry, actor)
+    return ""
+
+
+_SECTIONS: dict[str, Callable[[Workspace, dict[str, Any], str], str]] = {
+    "field": _apply_field,
+    "source": _apply_source,
+    "campaign": _apply_campaign,
+}
 
 
 def _entries(document: dict[str, Any], section: str) -> Iterator[dict[str, Any]]:
@@ -65,9 +77,7 @@ def apply_configuration(workspace: Workspace, text: str, actor: str) -> list[dic
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise UserError(f"The file is not valid TOML: {error}.") from None
     if unknown := document.keys() - _SECTIONS.keys():
-        raise UserError(
-            f"“{min(unknown)}” is not known. The file can hold {' and '.join(f'[[{s}]]' for s in _SECTIONS)}."
-        )
+        raise UserError(f"“{min(unknown)}” is not known. The file can hold {', '.join(f'[[{s}]]' for s in _SECTIONS)}.")
     applied = []
     with writing_to(workspace):
         for section, apply_entry in _SECTIONS.items():
@@ -85,6 +95,7 @@ def configuration_of(workspace: Workspace) -> dict[str, list[dict[str, Any]]]:
     return {
         "field": [{"name": field.name, "type": field.type, **field.constraints} for field in workspace.fields.all()],
         "source": [definition_of(source) for source in workspace.sources.order_by("name_key")],
+        "campaign": [campaigns.definition_of(campaign) for campaign in workspace.campaigns.all()],
     }
 
 

@@ -1,6 +1,8 @@
 """The overview page."""
 
 from collections.abc import Iterator
+from itertools import chain
+from operator import itemgetter
 from typing import Any
 
 from django.http import HttpResponse
@@ -8,6 +10,7 @@ from django.shortcuts import render
 
 from datasources.jobs import health
 from datasources.models import Condition, Run, Source, Status
+from delivery.models import Campaign, SendStatus
 from recipients.growth import growth_lines
 from workspaces.scoping import Request, workspace_view
 
@@ -16,7 +19,7 @@ _SHOWN = 8
 
 def _needing_attention(source: Source) -> Iterator[dict[str, Any]]:
     def item(state: str, tone: str, text: str, run: Run | None = None) -> dict[str, Any]:
-        return {"source": source, "state": state, "tone": tone, "text": text, "url": (run or source).get_absolute_url()}
+        return {"name": source, "state": state, "tone": tone, "text": text, "url": (run or source).get_absolute_url()}
 
     if held := source.run_set.filter(status=Status.HELD).first():
         yield item("Held", "held", held.message, held)
@@ -29,15 +32,25 @@ def _needing_attention(source: Source) -> Iterator[dict[str, Any]]:
         yield item("Stale", "warning", f"Its input has not changed for more than {source.config['max_age']} hours.")
 
 
+def _halted(campaign: Campaign) -> Iterator[dict[str, Any]]:
+    send = campaign.sends.filter(finished_at=None).first() or campaign.sends.first()
+    if send and send.status in (SendStatus.FAILED, SendStatus.PAUSED):
+        state, url = send.get_status_display(), send.get_absolute_url()
+        yield {"name": campaign, "state": state, "tone": send.status, "text": send.message, "url": url}
+
+
 @workspace_view()
 def overview(request: Request) -> HttpResponse:
     sources = request.workspace.sources.order_by("name_key")
+    campaigns = request.workspace.campaigns.all()
+    upcoming = [(one.next_run_at, one, "Source") for one in sources if one.next_run_at]
+    sends = [(one.next_send_at, one, "Campaign") for one in campaigns if one.next_send_at]
     context = {
-        "has_sources": bool(sources),
+        "has_sources": bool(sources or campaigns),
         "alive": health.alive(),
-        "attention": [item for source in sources for item in _needing_attention(source)],
+        "attention": list(chain(*map(_halted, campaigns), *map(_needing_attention, sources))),
         "runs": Run.objects.filter(source__workspace=request.workspace).select_related("source")[:_SHOWN],
         "growth": growth_lines(request.workspace),
-        "upcoming": sources.filter(next_run_at__isnull=False).order_by("next_run_at")[:_SHOWN],
+        "upcoming": sorted([*upcoming, *sends], key=itemgetter(0))[:_SHOWN],
     }
     return render(request, "overview.html", context)

@@ -28,7 +28,8 @@ MAX_NESTING = int(environment.positive_number("HEADWATER_MAX_NESTING", 64))
 HISTORY_DAYS = environment.positive_number("HEADWATER_HISTORY_DAYS", 90)
 SENDS_EMAIL = bool(mail_server := environment.mail_server())
 globals().update(mail_server)
-EMAIL_TIMEOUT = 10
+EMAIL_TIMEOUT = 20
+SEND_RATE = environment.positive_number("HEADWATER_SEND_RATE", 0)
 DEFAULT_FROM_EMAIL = os.environ.get("HEADWATER_FROM_EMAIL") or f"headwater@{urlsplit(BASE_URL).hostname or 'localhost'}"
 IMPORT_PROCESSES = max(1, int(environment.positive_number("HEADWATER_IMPORT_PROCESSES", 2)))
 
@@ -166,5 +167,6 @@ LOGGING = {
         "django": {"level": "ERROR"},
         "axes": {"level": "ERROR"},
         "datasources.tasks": {"level": "INFO"},
+        "delivery.tasks": {"level": "INFO"},
     },
 }

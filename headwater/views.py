@@ -25,7 +25,7 @@ def healthz(request: HttpRequest) -> JsonResponse:
     try:
         parts = {"database": True} | health.alive()
     except Error:
-        parts = {"database": False, "scheduler": False, "workers": False}
+        parts = {"database": False, "scheduler": False, "workers": False, "senders": False}
     is_healthy = all(parts.values()) if "all" in request.GET else parts["database"]
     return JsonResponse(parts, status=200 if is_healthy else 503)
 

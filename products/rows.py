@@ -1,8 +1,8 @@
 """Reads a table's rows."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
@@ -13,6 +13,16 @@ from products.columns import Column
 from products.models import Table
 
 Row = dict[str, Any]
+_OPERATORS = {"eq": "=", "lt": "<", "lte": "<=", "gt": ">", "gte": ">="}
+COMPARISONS = (*_OPERATORS, "ne", "in", "contains")
+
+
+def _among(column: str, values: Sequence[Any]) -> str:
+    return f"{column} IN ({', '.join(['%s'] * len(values)) or 'NULL'})"
+
+
+def _matches(column: str) -> str:
+    return f"CAST({column} AS text) {'~*' if connection.vendor == 'postgresql' else 'REGEXP'} %s"
 
 
 def _python(column: Column, value: Any) -> Any:
@@ -31,7 +41,8 @@ class Rows:
 
     table: Table
     keys: Sequence[str] | None = None
-    equal: Mapping[str, Any] = field(default_factory=dict)
+    # Each is a column's name, one of COMPARISONS, and a value of the column's type.
+    conditions: Sequence[tuple[str, str, Any]] = ()
     search: str = ""
     # A column's name, with a minus before it for descending. Ties, and all rows by default, go by key.
     order: str = ""
@@ -42,16 +53,23 @@ class Rows:
     def _sql_name(self, name: str) -> str:
         return "_key" if [name] == self.table.key else f'"{self.columns[name].physical}"'
 
+    def _condition(self, name: str, comparison: str, value: Any) -> tuple[str, Sequence[Any]]:
+        column = self._sql_name(name)
+        if comparison == "in":
+            return _among(column, value), value
+        if comparison == "contains":
+            return _matches(column), ["(?i)" + re.escape(value)]
+        if comparison == "ne":
+            return f"({column} <> %s OR {column} IS NULL)", [value]
+        return f"{column} {_OPERATORS[comparison]} %s", [value]
+
     def _where(self) -> tuple[str, list[Any]]:
-        conditions = [f"{self._sql_name(name)} = %s" for name in self.equal]
-        values = list(self.equal.values())
+        parts = [self._condition(*condition) for condition in self.conditions]
         if self.keys is not None:
-            conditions.append(f"_key IN ({', '.join(['%s'] * len(self.keys)) or 'NULL'})")
-            values += self.keys
-        for word in self.search.split():
-            # Anywhere in the row's JSON text, but not in the name of a member.
-            conditions.append(f"CAST(_values AS text) {'~*' if connection.vendor == 'postgresql' else 'REGEXP'} %s")
-            values.append("(?i)" + re.escape(word) + r'(?![^"]*":)')
+            parts.append((_among("_key", self.keys), self.keys))
+        # Anywhere in the row's JSON text, but not in the name of a member.
+        parts += [(_matches("_values"), [f'(?i){re.escape(word)}(?![^"]*":)']) for word in self.search.split()]
+        conditions, values = [sql for sql, _ in parts], [value for _, values in parts for value in values]
         return " AND ".join(conditions) or "1 = 1", values
 
     def query(self) -> tuple[str, list[Any]]:
@@ -62,8 +80,8 @@ class Rows:
         selected = ", ".join(["_key", *(f'"{column.physical}"' for column in self.columns.values())])
         return f"SELECT {selected} FROM {self.table.sql_name} WHERE {where} ORDER BY {order}", values
 
-    def _rows(self, query: str, values: list[Any]) -> Iterator[tuple[str, Row]]:
-        with connection.chunked_cursor() as cursor:
+    def _rows(self, query: str, values: list[Any], streamed: bool) -> Iterator[tuple[str, Row]]:
+        with connection.chunked_cursor() if streamed else connection.cursor() as cursor:
             cursor.execute(query, values)
             while page := cursor.fetchmany(1000):
                 for key, *cells in page:
@@ -71,13 +89,12 @@ class Rows:
                     yield key, {column.name: _python(column, cell) for column, cell in pairs}
 
     def __iter__(self) -> Iterator[tuple[str, Row]]:
-        return self._rows(*self.query())
+        return self._rows(*self.query(), streamed=True)
 
     def __getitem__(self, part: slice) -> list[tuple[str, Row]]:
         query, values = self.query()
-        return list(
-            self._rows(f"{query} LIMIT %s OFFSET %s", [*values, part.stop - (part.start or 0), part.start or 0])
-        )
+        window = [part.stop - (part.start or 0), part.start or 0]
+        return list(self._rows(f"{query} LIMIT %s OFFSET %s", values + window, streamed=False))
 
     def created_by_run(self, key: str) -> int | None:
         with connection.cursor() as cursor:

@@ -5,15 +5,18 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.db.models import Q, QuerySet
+from django.http import QueryDict
 from django.utils.timezone import get_current_timezone
 
 from datasources.mapping.fields import Fields
 from datasources.staging.columns import JsonMember
 from datasources.values.base import Invalid
 from datasources.values.typed import typed_value
+from recipients.day_conditions import DAY_TESTS, days_in, holds_by_days
 from recipients.models import Recipient
 from workspaces.errors import UserError
 
+MOST_CONDITIONS = 20
 TESTS = {
     "eq": "is",
     "ne": "is not",
@@ -22,6 +25,7 @@ TESTS = {
     "gt": "is more or later than",
     "set": "has a value",
     "unset": "has no value",
+    **DAY_TESTS,
 }
 
 
@@ -46,6 +50,10 @@ def _holds(name: str, condition: Condition, value_type: str) -> Q:
     test = condition.test
     if test in ("set", "unset"):
         return Q(**{f"{name}__isnull": test == "unset"})
+    if test in DAY_TESTS:
+        if value_type not in ("date", "datetime"):
+            raise UserError(f"{condition.field} does not hold dates, so days cannot be counted from it.")
+        return holds_by_days(name, test, days_in(condition.value), value_type)
     if value_type == "list":
         # A whole item, whether it is text or a number.
         item = re.escape(_wanted(condition, "text").replace("\\", "\\\\").replace('"', '\\"'))
@@ -74,3 +82,9 @@ def narrowed(recipients: QuerySet[Recipient], conditions: list[Condition], field
         member = JsonMember("fields", condition.field, value_type)
         recipients = recipients.alias(**{name: member}).filter(_holds(name, condition, value_type))
     return recipients
+
+
+def conditions_in(query: QueryDict) -> list[Condition]:
+    """From the rows of recipients/conditions.html."""
+    given = zip(*(query.getlist(name) for name in ("field", "is", "value")), strict=False)
+    return [Condition(*parts) for parts in given if parts[0]][:MOST_CONDITIONS]

@@ -7,12 +7,17 @@ from workspaces.errors import UserError
 from workspaces.models import Activity, Workspace
 
 
-def opt_out(workspace: Workspace, email: str, actor: str) -> None:
+def opt_out(workspace: Workspace, email: str, origin: str, origin_name: str) -> None:
     with changing(workspace, PEOPLE):
         if email in (erasures := Erasures(workspace)):
             erasures.note_opt_outs([erasures.digest(email)])
             return
-        workspace.opt_outs.get_or_create(email=email, origin=f"member:{actor}", defaults={"origin_name": actor})
+        workspace.opt_outs.get_or_create(email=email, origin=origin, defaults={"origin_name": origin_name})
+
+
+def is_opted_out(workspace: Workspace, email: str) -> bool:
+    erased = workspace.erasures.filter(digest=Erasures(workspace).digest(email), opted_out=True)
+    return workspace.opt_outs.filter(email=email).exists() or erased.exists()
 
 
 def carry_over(workspace: Workspace, earlier: str, email: str) -> None:
@@ -35,5 +40,6 @@ def lift_opt_out(workspace: Workspace, email: str, reason: str, actor: str) -> N
     if not reason.strip():
         raise UserError("Say why this opt-out may be lifted.")
     with changing(workspace, PEOPLE):
+        workspace.erasures.filter(digest=Erasures(workspace).digest(email)).update(opted_out=False)
         if workspace.opt_outs.filter(email=email).delete()[0]:
             Activity.objects.create(workspace=workspace, actor=actor, text=f"Lifted the opt-out of {email}: {reason}")

@@ -11,6 +11,7 @@ from datasources.models import Analysis, Change, Example, Problem, Run, Source
 from datasources.runs.reports import problem_report
 from datasources.versions import changing
 from recipients.erasures import Erasures
+from recipients.holdings import HOLDINGS
 from recipients.lists import lists_of
 from recipients.models import PEOPLE, RECIPIENT, Recipient
 from workspaces.errors import UserError
@@ -44,6 +45,7 @@ def _whole(address: str) -> str:
 
 def personal_data(recipient: Recipient) -> dict[str, Any]:
     workspace, addresses = recipient.workspace, _addresses(recipient)
+    elsewhere = {name: value for one in HOLDINGS for name, value in one.hand_over(recipient, addresses).items()}
     return {
         "email": recipient.email,
         "fields": recipient.fields,
@@ -56,6 +58,7 @@ def personal_data(recipient: Recipient) -> dict[str, Any]:
         "problems": [
             problem_report(problem) | {"record": problem.record} for problem in _problems(recipient, addresses)
         ],
+        **elsewhere,
     }
 
 
@@ -96,7 +99,9 @@ def erase(recipient: Recipient, actor: str) -> None:
             raise UserError("The recipient has been deleted.")
         recipient.refresh_from_db()
         addresses, erasures = _addresses(recipient), Erasures(workspace)
-        for source in Source.objects.filter(workspace=workspace, pk__in=set(_sources_with(recipient, addresses))):
+        sources = set(_sources_with(recipient, addresses))
+        sources.update(*(one.erase(recipient, addresses) for one in HOLDINGS))
+        for source in Source.objects.filter(workspace=workspace, pk__in=sources):
             delete_uploads(source)
             source.analysis_set.filter(finished_at__isnull=False).delete()
         _problems(recipient, addresses).delete()

@@ -11,6 +11,7 @@ from hypothesis import settings as hypothesis_settings
 from products.models import Table
 from products.tables import delete_table
 from tests.support.installation import Installation
+from tests.support.mail_server import MailServer
 from tests.support.services import Postgres, Redis
 from tests.support.shop import Shop
 from tests.support.web_server import Site
@@ -60,6 +61,15 @@ def shop(transactional_db):
 @pytest.fixture
 def site():
     with closing(Site()) as server:
+        yield server
+
+
+@pytest.fixture
+def mail(settings):
+    with closing(MailServer()) as server:
+        settings.SENDS_EMAIL, settings.BASE_URL = True, "https://mail.example.com"
+        settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
+        settings.EMAIL_HOST, settings.EMAIL_PORT = "127.0.0.1", server.port
         yield server
 
 

@@ -1,18 +1,29 @@
-"""Sends alerts, and tries again later when a server is down."""
+"""Queues and sends alerts, and tries again later when a server is down."""
 
 from datetime import timedelta
+from typing import Any
 
+from django.conf import settings
 from django.core.mail import EmailMessage
 from django.utils import timezone
 
 from datasources.alerts.webhooks import call_webhook
-from datasources.models import Alert
+from datasources.models import Alert, Webhook
+from workspaces.downloads import utc_text
 from workspaces.errors import UserError
-from workspaces.models import Role
+from workspaces.models import Role, Workspace
 
 _MINUTES_BETWEEN_ATTEMPTS = (1, 5, 30, 120, 480)
 # Servers that hang must not keep the scheduler from its other work for long.
 _MOST_SECONDS = 20
+
+
+def raise_alert(workspace: Workspace, event: str, title: str, message: str, path: str, **about: Any) -> None:
+    content = {"event": event, "title": title, "message": message, "workspace": workspace.name, **about}
+    content |= {"url": settings.BASE_URL + path if settings.BASE_URL else None, "time": utc_text(timezone.now())}
+    has_webhook = Webhook.objects.filter(workspace=workspace).exists()
+    for channel in ["email"] * settings.SENDS_EMAIL + ["webhook"] * has_webhook:
+        Alert.objects.create(workspace=workspace, channel=channel, content=content)
 
 
 def _send_email(alert: Alert) -> None:

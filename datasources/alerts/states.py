@@ -1,11 +1,9 @@
 """Raises an alert when a source's state changes: once for each change, however many runs meet it."""
 
-from django.conf import settings
 from django.db import transaction
-from django.utils import timezone
 
-from datasources.models import Alert, Condition, Job, Run, Source, Status, Webhook
-from workspaces.downloads import utc_text
+from datasources.alerts.delivery import raise_alert
+from datasources.models import Condition, Job, Run, Source, Status
 
 _CONDITIONS = {
     Status.SUCCEEDED: Condition.FINE,
@@ -46,16 +44,13 @@ def note_condition(source: Source, condition: Condition | None = None, run: Run 
 def _raise_alert(source: Source, state: Condition, run: Run | None) -> None:
     event, words = _EVENTS[state]
     stale = f"Its input has not changed for more than {source.config['max_age']} hours. The export may have stopped."
-    content = {
-        "event": f"source.{event}",
-        "title": f"The source “{source}” {words}",
-        "message": stale if state == Condition.STALE else run.message if run and state != Condition.FINE else "",
-        "workspace": source.workspace.name,
-        "source": source.name,
-        "run": run and run.pk,
-        "url": settings.BASE_URL + (run or source).get_absolute_url() if settings.BASE_URL else None,
-        "time": utc_text(timezone.now()),
-    }
-    has_webhook = Webhook.objects.filter(workspace=source.workspace).exists()
-    for channel in ["email"] * settings.SENDS_EMAIL + ["webhook"] * has_webhook:
-        Alert.objects.create(workspace=source.workspace, channel=channel, content=content)
+    message = stale if state == Condition.STALE else run.message if run and state != Condition.FINE else ""
+    raise_alert(
+        source.workspace,
+        f"source.{event}",
+        f"The source “{source}” {words}",
+        message,
+        (run or source).get_absolute_url(),
+        source=source.name,
+        run=run and run.pk,
+    )

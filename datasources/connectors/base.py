@@ -46,6 +46,8 @@ class Spool:
         self.size = self._expected = 0
         # Before the fetch, those of an input that need not be sent again. After it, those of what was sent.
         self.validators: dict[str, str] = {}
+        # The answer's Content-Disposition, if it came over HTTP.
+        self.disposition = ""
         # The fingerprint of the key that the server showed, also if the fetch then failed.
         self.host_key = ""
         self._pages: list[int] = []

@@ -6,23 +6,26 @@ Each channel has a lock that dies with its process, which tells a live job from 
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from django.conf import settings
-from django.db import connection, connections
-from filelock import FileLock, Timeout
+from django.db import connection
 
 from datasources.models import ACTIVE, Job, Status
+from workspaces.process_locks import ProcessLock
 
 
 class Channel(ABC):
     def __init__(self, job: Job) -> None:
-        self.job = job
+        self.job, self._lock = job, ProcessLock(job.lock_space, job.pk)
 
-    @abstractmethod
-    def lock(self) -> AbstractContextManager[bool]:
+    @contextmanager
+    def lock(self) -> Iterator[bool]:
         """Holds the job's lock if it is free, and says whether it was."""
+        with self._lock as is_ours:
+            self._database = connection.connection
+            yield is_ours
 
     @abstractmethod
     def exchange(self, progress: dict[str, Any]) -> bool:
@@ -41,8 +44,9 @@ class Channel(ABC):
     @abstractmethod
     def is_cancel_requested(self) -> bool: ...
 
-    def clear(self) -> None:  # noqa: B027
+    def clear(self) -> None:
         """Once the job has ended."""
+        self._lock.discard()
 
 
 class FileChannel(Channel):
@@ -50,20 +54,9 @@ class FileChannel(Channel):
 
     def __init__(self, job: Job) -> None:
         super().__init__(job)
-        self._lock, self._progress, self._draft, self._cancel = (
-            settings.DATA_DIR / "jobs" / f"{job.key}.{kind}" for kind in ("lock", "progress", "draft", "cancel")
+        self._progress, self._draft, self._cancel = (
+            settings.DATA_DIR / "jobs" / f"{job.key}.{kind}" for kind in ("progress", "draft", "cancel")
         )
-
-    @contextmanager
-    def lock(self) -> Iterator[bool]:
-        lock = FileLock(self._lock, blocking=False)
-        with suppress(Timeout):
-            lock.acquire()
-        self._database = connection.connection
-        try:
-            yield lock.is_locked
-        finally:
-            lock.release()
 
     def exchange(self, progress: dict[str, Any]) -> bool:
         # A full disk fails the run where it matters, with its own message.
@@ -88,45 +81,22 @@ class FileChannel(Channel):
         return self._cancel.exists()
 
     def clear(self) -> None:
-        for file in (self._lock, self._progress, self._draft, self._cancel):
+        super().clear()
+        for file in (self._progress, self._draft, self._cancel):
             file.unlink(missing_ok=True)
 
 
 class RowChannel(Channel):
     """For PostgreSQL: the job's own row, over a second connection."""
 
-    # With these, the server frees the lock, and the merge's locks, of a machine that has vanished within a minute.
-    _KEEPALIVE = "SET tcp_keepalives_idle = 20; SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 3"
-
-    @contextmanager
-    def lock(self) -> Iterator[bool]:
-        with connection.cursor() as cursor:
-            cursor.execute(self._KEEPALIVE)
-        self._database = connection.connection
-        second = connections.create_connection("default")
-        second.ensure_connection()
-        self._side = second.connection
-        try:
-            self._side.execute(f"{self._KEEPALIVE}; SET tcp_user_timeout = 50000; SET synchronous_commit = off")
-            key = (self.job.lock_space << 48) + self.job.pk
-            is_locked = self._side.execute("SELECT pg_try_advisory_lock(%s)", [key]).fetchone()[0]
-            try:
-                yield is_locked
-            finally:
-                # Closing alone would free it a moment too late for whoever asks next.
-                with suppress(self._side.Error):
-                    self._side.execute("SELECT pg_advisory_unlock_all()")
-        finally:
-            second.close()
-
     def exchange(self, progress: dict[str, Any]) -> bool:
         table = self.job._meta.db_table
         try:
-            row = self._side.execute(
+            row = self._lock.side.execute(
                 f"UPDATE {table} SET progress = %s WHERE id = %s RETURNING cancel_requested OR status IN (%s, %s)",
                 [json.dumps(progress), self.job.pk, Status.FAILED.value, Status.CANCELLED.value],
             ).fetchone()
-        except self._side.Error:
+        except self._lock.side.Error:
             # The lock went with the connection. Whether the job is still ours is settled when it finishes.
             return False
         return row is None or row[0]

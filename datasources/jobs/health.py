@@ -1,4 +1,4 @@
-"""Whether the scheduler and the import workers are alive."""
+"""Whether the scheduler and the workers are alive."""
 
 from datetime import timedelta
 
@@ -30,4 +30,8 @@ def alive() -> dict[str, bool]:
     busy = any(
         jobs.objects.filter(status=Status.RUNNING).exclude(trigger="command").exists() for jobs in (Run, Analysis)
     )
-    return {"scheduler": "scheduler" in recent, "workers": "workers" in recent or (busy and "scheduler" in recent)}
+    return {
+        "scheduler": "scheduler" in recent,
+        "workers": "workers" in recent or (busy and "scheduler" in recent),
+        "senders": "senders" in recent,
+    }

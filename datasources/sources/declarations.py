@@ -33,7 +33,7 @@ def _check_url(url: str) -> str:
     return url
 
 
-def _check_zone(name: str) -> str:
+def check_zone(name: str) -> str:
     known = {zone.lower(): zone for zone in zone_names()}
     if name.lower() not in known:
         raise ValueError(f"“{name}” is not a time zone. Use a name such as Europe/Prague.")
@@ -113,7 +113,7 @@ def _common() -> tuple[Setting, ...]:
             "Time zone",
             "For the schedule, and for times in the data that have no zone.",
             placeholder="As the workspace",
-            check=_check_zone,
+            check=check_zone,
             with_mapping=True,
         ),
         Setting("paused", "Paused", "Keeps the settings, and runs only by hand.", "boolean", default=False),

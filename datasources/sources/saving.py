@@ -129,7 +129,8 @@ def _readable_secrets(source: Source) -> dict[str, Any]:
 
 def _keep_destination(source: Source, settings: dict[str, Any]) -> None:
     """`into` defaults to the source's name, and renaming a source must not start a second list."""
-    if source.last_success_at and not source.config["into"] and any(s.name == "into" for s in source.target.settings):
+    has_into = source.target.names_destination and any(one.name == "into" for one in source.target.settings)
+    if source.last_success_at and not source.config["into"] and has_into:
         settings["into"] = source.name
 
 

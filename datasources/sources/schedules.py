@@ -1,7 +1,9 @@
 """Cron lines: when they fire, and how to say them."""
 
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from itertools import islice
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
@@ -26,6 +28,13 @@ def next_times(line: str, zone: str, after: datetime, count: int = 1) -> list[da
     times = (time.astimezone(UTC) for time in CronSim(line, after.astimezone(ZoneInfo(zone))))
     # In the hour that repeats, CronSim can offer that hour's first pass, which is over.
     return list(islice((time for time in times if time > after), count))
+
+
+def next_due(name: str, settings: Mapping[str, Any], workspace_zone: str, after: datetime) -> dict[str, Any]:
+    """The values that say when a source or campaign with these settings is next due. `name` is its column for that."""
+    fires = "schedule" in settings and not settings.get("paused")
+    times = next_times(settings["schedule"], settings.get("timezone") or workspace_zone, after) if fires else []
+    return {name: next(iter(times), None), "scheduled_in": workspace_zone}
 
 
 def in_words(line: str) -> str:

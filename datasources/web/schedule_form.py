@@ -4,8 +4,13 @@ import calendar
 import re
 from datetime import time
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from django import forms
+from django.utils import timezone
+
+from datasources.sources import schedules
+from datasources.sources.declarations import check_zone
 
 REPEATS = {"": "Only by hand", "hourly": "Every hour", "daily": "Every day", "weekly": "Every week", "custom": "Custom"}
 INPUTS = {"": (), "hourly": ("timezone",), "daily": ("at", "timezone"), "weekly": ("weekday", "at", "timezone")}
@@ -40,3 +45,19 @@ def cron_line(values: dict[str, Any]) -> str:
         "weekly": f"{at.minute} {at.hour} * * {values.get('weekday') or 1}",
         "custom": values.get("schedule", ""),
     }.get(values.get("repeat", ""), "")
+
+
+def summary(line: str, zone: str) -> dict[str, Any]:
+    """For components/schedule_summary.html."""
+    if not line:
+        return {}
+    try:
+        line, zone = schedules.check_schedule(line), check_zone(zone)
+    except ValueError as error:
+        return {"error": str(error)}
+    times = [one.astimezone(ZoneInfo(zone)) for one in schedules.next_times(line, zone, timezone.now(), 3)]
+    return {
+        "words": schedules.in_words(line),
+        "zone": zone,
+        "times": [f"{one:%a} {one.day} {one:%b, %H:%M}" for one in times],
+    }

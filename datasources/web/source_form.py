@@ -2,11 +2,9 @@
 
 from collections.abc import Iterable
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from django import forms
 from django.http import QueryDict
-from django.utils import timezone
 
 from datasources.connectors import CONNECTORS, connector_name
 from datasources.connectors.base import Finding
@@ -16,7 +14,6 @@ from datasources.formats.archives import MEMBER
 from datasources.models import Source
 from datasources.runs.guards import GUARD_SETTINGS
 from datasources.setting import MASK, Setting
-from datasources.sources import schedules
 from datasources.sources.declarations import READING_VALUES, declared, usual_dataset
 from datasources.targets import TARGETS
 from datasources.web import schedule_form
@@ -152,19 +149,8 @@ class SourceForm(forms.Form):
     @property
     def schedule_summary(self) -> dict[str, Any]:
         current = self._current()
-        if not current["schedule"] or not self.connector:
-            return {}
-        try:
-            line = schedules.check_schedule(current["schedule"])
-        except ValueError as error:
-            return {"error": "" if self.has_error("schedule") else str(error)}
         zone = current["timezone"] or self.source.workspace.timezone
-        times = [time.astimezone(ZoneInfo(zone)) for time in schedules.next_times(line, zone, timezone.now(), 3)]
-        return {
-            "words": schedules.in_words(line),
-            "zone": zone,
-            "times": [f"{time:%a} {time.day} {time:%b, %H:%M}" for time in times],
-        }
+        return schedule_form.summary(current["schedule"], zone) if self.connector else {}
 
 
 def _names(settings: Iterable[Setting]) -> list[str]:

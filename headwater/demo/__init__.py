@@ -7,6 +7,8 @@ from django.core.files import File
 from datasources.inputs import store_upload
 from datasources.jobs.starting import perform_now
 from datasources.models import Analysis, Run, Trigger
+from delivery.campaigns.saving import save_campaign
+from delivery.models import Campaign
 from headwater.configuration import apply_configuration
 from workspaces.accounts import workspace_named
 from workspaces.models import Workspace
@@ -25,6 +27,12 @@ _IMPORTS = (
     # Half of a feed, to show a run that is held.
     ("Loyalty club", "loyalty-club-cut.xml"),
 )
+_NEWSLETTER = {
+    "name": "Tea letter",
+    "from": "Sample shop <news@shop.example>",
+    "list": "Customers",
+    "subject": "{{ data.blog[0].title }}, and your favourites",
+}
 
 
 def create_demo() -> Workspace:
@@ -39,4 +47,6 @@ def create_demo() -> Workspace:
             upload = store_upload(source, File(stream))
         for job in (Analysis, Run):
             perform_now(job, source, upload, trigger=Trigger.COMMAND, actor=_ACTOR)
+    html = (_FOLDER / "newsletter.html").read_text(encoding="utf-8")
+    save_campaign(Campaign(workspace=workspace), _NEWSLETTER | {"html": html}, _ACTOR)
     return workspace

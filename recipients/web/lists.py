@@ -17,7 +17,7 @@ from datasources.staging.columns import JsonMember
 from datasources.values.text import fold, for_display
 from datasources.web.lookups import posted_upload
 from recipients import lists
-from recipients.conditions import TESTS, Condition, narrowed
+from recipients.conditions import TESTS, Condition, conditions_in, narrowed
 from recipients.exports import export_recipients
 from recipients.fields import stored_fields
 from recipients.models import Membership, Recipient, RecipientList
@@ -29,7 +29,6 @@ from workspaces.paging import page_of, search_text, sorted_by_request
 from workspaces.scoping import Request, workspace_view
 
 _FIELDS_SHOWN = 3
-_MOST_CONDITIONS = 20
 _STATUSES = {"mailable": "Can be mailed", "no_consent": "No consent", "unsubscribed": "Unsubscribed"}
 
 
@@ -55,13 +54,8 @@ def list_index(request: Request) -> HttpResponse:
     return render(request, "recipients/list_index.html", {"page": page, "rows": rows, "form": form})
 
 
-def _conditions(request: Request) -> list[Condition]:
-    given = zip(*(request.GET.getlist(name) for name in ("field", "is", "value")), strict=False)
-    return [Condition(*parts) for parts in given if parts[0]][:_MOST_CONDITIONS]
-
-
 def _members(request: Request, recipient_list: RecipientList, fields: Fields) -> QuerySet[Any]:
-    members = lists.with_opt_out(narrowed(lists.members_of(recipient_list), _conditions(request), fields))
+    members = lists.with_opt_out(narrowed(lists.members_of(recipient_list), conditions_in(request.GET), fields))
     for word in search_text(request).split():
         members = members.filter(Q(email__contains=word.lower()) | Q(search__contains=fold(word)))
     status = request.GET.get("status", "")
@@ -73,7 +67,10 @@ def _members(request: Request, recipient_list: RecipientList, fields: Fields) ->
 
 def _shown_fields(request: Request, members: list[Recipient], fields: Fields) -> list[str]:
     """Those that the page is filtered or sorted by, and then the ones that these members mostly have."""
-    asked = [*(condition.field for condition in _conditions(request)), request.GET.get("sort", "").removeprefix("-")]
+    asked = [
+        *(condition.field for condition in conditions_in(request.GET)),
+        request.GET.get("sort", "").removeprefix("-"),
+    ]
     filled = Counter(name for member in members for name in member.fields)
     common = sorted(
         (name for name in fields if filled[name]), key=lambda name: (filled[name] * 2 < len(members), name != "city")
@@ -93,7 +90,7 @@ def list_page(request: Request, pk: int) -> HttpResponse:
     columns |= {name: JsonMember("fields", name, field.type) for name, field in fields.items()}
     page = page_of(request, sorted_by_request(request, members, columns))
     shown = _shown_fields(request, list(page), fields)
-    conditions = _conditions(request)
+    conditions = conditions_in(request.GET)
     context = {
         "list": recipient_list,
         "sources": lists.sources_of(recipient_list),

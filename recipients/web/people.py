@@ -9,6 +9,7 @@ from datasources.values.text import for_display
 from datasources.web.history import history_context
 from recipients import lists, privacy
 from recipients.fields import stored_fields
+from recipients.holdings import HOLDINGS
 from recipients.models import RECIPIENT, Recipient
 from recipients.web.forms import RecipientForm
 from recipients.web.lists import list_of
@@ -33,7 +34,10 @@ def recipient_page(request: Request, pk: int) -> HttpResponse:
         "sources": workspace.sources.filter(supplies__recipient=recipient).order_by("name_key"),
         "page": page_of(request, recipient.events.order_by("-time", "-pk"), 20),
         "opt_outs": workspace.opt_outs.filter(email=recipient.email).order_by("time"),
+        "panels": [holding.panel for holding in HOLDINGS],
     }
+    for holding in HOLDINGS:
+        context |= holding.panel_context(recipient)
     context |= history_context(RECIPIENT, recipient.pk, recipient.created_by_run)
     return render(request, "recipients/recipient.html", context)
 

@@ -48,7 +48,7 @@ def _address(request: Request) -> str:
 @require_POST
 @workspace_view()
 def unsubscribe(request: Request) -> HttpResponseBase:
-    opt_outs.opt_out(request.workspace, email := _address(request), request.user.email)
+    opt_outs.opt_out(request.workspace, email := _address(request), f"member:{request.user.email}", request.user.email)
     messages.success(request, f"{email} is unsubscribed.")
     return go_back(request)
 

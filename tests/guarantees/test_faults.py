@@ -6,7 +6,6 @@ FAULT_KILLS sets the number of kills. `make faults` runs the suite in full.
 import os
 import random
 import signal
-import subprocess
 import time
 from collections import Counter
 
@@ -19,7 +18,7 @@ from datasources.inputs import partial_path
 from datasources.jobs import lifecycle, tick
 from datasources.jobs.starting import nudge, perform
 from datasources.models import Change, Run, Trigger
-from tests.support.services import wait_until
+from tests.support.services import children, wait_until
 from tests.support.shop import counts, failure
 
 PEOPLE = 12_000
@@ -56,12 +55,6 @@ class Export:
 @pytest.fixture
 def export(shop, site):
     return Export(shop, site)
-
-
-def children(pid):
-    return [
-        int(one) for one in subprocess.run(["pgrep", "-P", str(pid)], capture_output=True, text=True).stdout.split()
-    ]
 
 
 def start_worker(command):

@@ -46,7 +46,7 @@ def test_later_inputs_widen_columns_say_so_and_lose_no_spelling(catalogue):
         "The column “late” is new, as char(4).",
     ]
     assert [row["size"] for row in catalogue.rows().values()] == ["1.50", "XL"]
-    assert Rows(catalogue.table, equal={"note": long_note}).count() == 1
+    assert Rows(catalogue.table, conditions=[("note", "eq", long_note)]).count() == 1
 
 
 def test_a_later_decimal_comma_does_not_change_what_stored_numbers_mean(catalogue):

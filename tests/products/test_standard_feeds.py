@@ -89,11 +89,17 @@ def test_a_large_feed_is_read_in_a_second_process_whole_or_not_at_all(catalogue,
     assert "Line 1: the XML is malformed or cut off" in failure(catalogue.run(feed.replace(">5<", ">6<")[:-3]))
     monkeypatch.setattr("datasources.formats.second_process._START", "import sys; sys.stdin.buffer.read()")
     assert "stopped before it had finished" in failure(catalogue.run(feed))
-    assert Rows(catalogue.table, equal={"price": 5}).count() == 6000
+    assert Rows(catalogue.table, conditions=[("price", "eq", 5)]).count() == 6000
 
 
 @pytest.mark.parametrize(
-    "query", [{"keys": ["7"]}, {"equal": {"id": "7"}}, {"equal": {"brand": "B7"}}, {"equal": {"price": 7}}]
+    "query",
+    [
+        {"keys": ["7"]},
+        {"conditions": [("id", "eq", "7")]},
+        {"conditions": [("brand", "eq", "B7")]},
+        {"conditions": [("price", "eq", 7)]},
+    ],
 )
 def test_a_look_up_by_key_or_indexed_column_uses_its_index(catalogue, query):
     catalogue.run(

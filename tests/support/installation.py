@@ -39,9 +39,9 @@ class Installation:
         (self.folder / name).write_text(text, encoding="utf-8")
         return self.folder / name
 
-    def serve(self, *words):
+    def serve(self, *words, port=None):
         """The server's process, with the `url` that it listens on and the `link` that it printed."""
-        port = free_port()
+        port = port or free_port()
         process = self.start("serve", "--port", port, *words)
         link = wait_until(lambda: re.search(r"http\S+", process.output()) or process.poll() is not None)
         assert process.poll() is None, process.errors()

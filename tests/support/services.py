@@ -36,6 +36,11 @@ def wait_until(condition, seconds=60):
     return result
 
 
+def children(pid, pattern="."):
+    found = subprocess.run(["pgrep", "-P", str(pid), "-f", pattern], capture_output=True, text=True)
+    return [int(one) for one in found.stdout.split()]
+
+
 def is_listening(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0

@@ -9,6 +9,10 @@ from datasources.jobs.starting import perform, perform_now, see_through
 from datasources.models import JOB_MODELS, OUTCOMES, Analysis, Run, Source, Trigger, Undo
 from datasources.runs.decisions import approve
 from datasources.sources.saving import save_source, source_named
+from delivery.campaigns.previewing import find_addressee, preview
+from delivery.campaigns.saving import campaign_named, save_campaign
+from delivery.models import Campaign
+from delivery.sending.waiting import send_now
 from recipients.lists import list_named, members_of
 from workspaces.accounts import workspace_named
 
@@ -26,6 +30,11 @@ def counts(run):
     assert run.status in ("succeeded", "previewed"), run.message
     assert run.all_counts["read"] == sum(run.all_counts[name] for name in OUTCOMES)
     return {name: count for name, count in run.all_counts.items() if count and name != "read"}
+
+
+def outcomes(send, status="sent"):
+    assert send.status == status, send.message
+    return {name: count for name, count in send.current_counts().items() if count}
 
 
 def failure(job):
@@ -78,6 +87,24 @@ class Shop:
     def analyse(self, content=None, name="People", **settings):
         source = self.source(name, **settings)
         return perform_now(Analysis, source, self.upload(source, content), trigger=Trigger.COMMAND)
+
+    def campaign(self, html="Hi", name="News", **settings):
+        campaign = campaign_named(self.workspace, name) or Campaign(workspace=self.workspace)
+        usual = {"from": "Shop <news@shop.example>", "subject": "News"} | (
+            {} if "feed" in settings else {"list": "People"}
+        )
+        save_campaign(campaign, {"name": name, "html": html, **usual, **settings}, "test")
+        return campaign
+
+    def render(self, html, to=ANN, part="html", **settings):
+        """Transactional unless said otherwise, which leaves the footer out."""
+        campaign = self.campaign(html, **{"transactional": True} | settings)
+        return preview(campaign, campaign.config, find_addressee(campaign, campaign.config, to), "https://u.example/")[
+            part
+        ]
+
+    def send(self, html="Hi", **settings):
+        return send_now(self.campaign(html, **settings), "test")
 
     def list(self, name="People"):
         return list_named(self.workspace, name)

@@ -8,9 +8,10 @@ from django.test import Client
 from django.test.utils import CaptureQueriesContext
 from django.urls import URLResolver, get_resolver, reverse
 
+from tests.delivery.conftest import feed, item
 from tests.support.shop import ANN
 
-PUBLIC = {"healthz", "login", "logout", "first_admin"}
+PUBLIC = {"healthz", "login", "logout", "first_admin", "message_frame", "unsubscribe_link", "unsubscribe_sample"}
 VIEWERS_MAY_POST = {"workspace_switch", "mapping_sample", "mapping_row", "source_preview"}
 
 
@@ -35,6 +36,10 @@ def routes(shop):
         "lists": shop.list(),
         "recipients": shop.recipient(ANN),
         "workspaces": shop.workspace,
+        "feeds": shop.run(feed(item(ANN)), "Orders", target="delivery").source,
+        "sends": (send := shop.send(transactional=True)),
+        "campaigns": send.campaign,
+        "messages": send.messages.get(),
     }
     found = []
     for entry in patterns(get_resolver()):

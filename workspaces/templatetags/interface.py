@@ -51,8 +51,9 @@ def web_url(value: object) -> str:
 
 
 @register.filter
-def starts_with(text: str, start: str) -> bool:
-    return text.startswith(start)
+def starts_with(text: str, starts: str) -> bool:
+    """With any of those that spaces separate."""
+    return text.startswith(tuple(starts.split()))
 
 
 @register.filter

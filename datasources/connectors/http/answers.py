@@ -99,6 +99,7 @@ def _receive(response: httpx.Response, spool: Spool, trusted: bool) -> None:
     spool.begin(int(length) if length.isdecimal() and not packed else 0)
     for chunk in _gunzipped(response.iter_raw(), host) if packed else response.iter_raw():
         spool.write(chunk)
+    spool.disposition = response.headers.get("Content-Disposition", "")
     given = {condition: response.headers.get(name, "") for name, condition in _CONDITIONS.items()}
     spool.validators = {condition: value for condition, value in given.items() if value and value.isascii()}
 

@@ -11,7 +11,7 @@ from workspaces.models import Workspace
 
 
 class Command(WorkspaceCommand):
-    help = "Create or update fields and sources from a TOML file. Nothing is run."
+    help = "Create or update fields, sources and campaigns from a TOML file. Nothing is run."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         super().add_arguments(parser)

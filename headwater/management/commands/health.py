@@ -7,10 +7,10 @@ from workspaces.errors import UserError
 
 
 class Command(ProductCommand):
-    help = "Exit with 0 if the scheduler, or an import worker, has been heard from in the last two minutes."
+    help = "Exit with 0 if the scheduler, an import worker or a send worker has been heard from in two minutes."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("part", choices=["scheduler", "workers"])
+        parser.add_argument("part", choices=["scheduler", "workers", "senders"])
 
     def perform(self, options: dict[str, Any]) -> None:
         if not health.alive()[options["part"]]:

@@ -38,6 +38,14 @@ def _imports(options: dict[str, Any]) -> list[Child]:
     ]
 
 
+def _sends(options: dict[str, Any]) -> list[Child]:
+    """Transactional messages have a worker to themselves, so that they never wait behind a bulk send."""
+    return [
+        Child("send worker", [*_WORKER, "--queues", queue, "--hostname", f"{queue}@%h"])
+        for queue in ("sends", "transactional")
+    ]
+
+
 def _scheduler(options: dict[str, Any]) -> list[Child]:
     return [
         # What is due is in the database, so beat need not remember anything.
@@ -46,7 +54,7 @@ def _scheduler(options: dict[str, Any]) -> list[Child]:
     ]
 
 
-_PARTS = {"web": _web, "imports": _imports, "scheduler": _scheduler}
+_PARTS = {"web": _web, "imports": _imports, "sends": _sends, "scheduler": _scheduler}
 
 
 class Command(ProductCommand):

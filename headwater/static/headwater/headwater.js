@@ -38,9 +38,45 @@ document.addEventListener("change", ({ target }) => {
   const insideTag = before.lastIndexOf("{{") > before.lastIndexOf("}}") || before.lastIndexOf("{%") > before.lastIndexOf("%}");
   const isFilter = target.value.startsWith("|");
   if (isFilter && !insideTag && before.endsWith("}}")) editor.setSelectionRange(before.length - 2, before.length - 2);
-  const text = insideTag || isFilter ? `${target.value} ` : `{{ ${target.value} }}`;
+  const isBlock = target.value.startsWith("{%");
+  const text = isBlock ? target.value : insideTag || isFilter ? `${target.value} ` : `{{ ${target.value} }}`;
   editor.setRangeText(text, editor.selectionStart, editor.selectionEnd, "end");
   target.value = "";
   editor.focus();
   editor.dispatchEvent(new Event("input", { bubbles: true }));
+});
+
+document.addEventListener("keydown", (event) => {
+  if (event.key === "Enter" && event.target.matches("[data-no-submit]")) event.preventDefault();
+});
+
+// A message is shown in a frame whose sandbox and policy let no script run. Writing into it keeps its scroll position.
+const showMessage = () => {
+  const page = document.querySelector("iframe.message")?.contentDocument;
+  const message = document.querySelector(".envelope")?.dataset;
+  // Until it has loaded, the frame is blank and has this page's policy.
+  if (!page || !message || page.URL === "about:blank" || !page.documentElement) return;
+  const asText = !message.html || document.querySelector("[name=view]:checked").value === "text";
+  page.documentElement.innerHTML = asText ? '<pre style="margin:20px;white-space:pre-wrap;overflow-wrap:anywhere">' : message.html;
+  if (asText) page.querySelector("pre").textContent = message.text;
+  page.onclick = (event) => {
+    event.preventDefault();
+    const address = event.target.closest("a")?.href ?? "";
+    if (/^https?:/.test(address)) window.open(address, "_blank", "noopener,noreferrer");
+  };
+};
+document.querySelector("iframe.message")?.addEventListener("load", showMessage);
+document.addEventListener("htmx:afterSwap", ({ target }) => target.id === "envelope" && showMessage());
+document.addEventListener("change", ({ target }) => target.name === "view" && showMessage());
+showMessage();
+
+document.addEventListener("click", ({ target }) => {
+  if (!target.matches("[data-line]")) return;
+  const editor = document.getElementById(target.dataset.editor);
+  const lines = editor.value.split("\n").slice(0, Number(target.dataset.line));
+  const end = lines.join("\n").length;
+  // Focusing scrolls to a caret, but not to a selection.
+  editor.setSelectionRange(end, end);
+  editor.focus();
+  editor.setSelectionRange(end - lines.at(-1).length, end);
 });

@@ -1,0 +1,73 @@
+"""A newsletter with three products and five feed items, against a bare loop that sends one finished message."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+from benchmarks import inputs
+from benchmarks.measuring import Subject, report, seconds_of
+from tests.support.services import free_port, is_listening, wait_until
+
+_HTML = """<html><body style="margin:0;font:15px/1.6 Helvetica,Arial,sans-serif">
+<h1>Hello {{ recipient.first_name }}</h1><table role="presentation" width="600">
+{% for product in products.goods.pick(recipient.top_products) %}<tr>
+<td style="padding:12px"><img src="{{ product.image_url }}" width="120" alt=""></td>
+<td style="padding:12px"><a href="{{ product.url }}" style="color:#23402f">{{ product.title }}</a>
+<p style="margin:4px 0;color:#555555">{{ product.description }}</p></td>
+<td align="right"><b>{{ product.price|money("CZK", "cs") }}</b></td></tr>{% endfor %}</table>
+{% for post in data.blog %}<h2 style="font:21px Georgia,serif"><a href="{{ post.url }}">{{ post.title }}</a></h2>
+<p style="font-size:12px">{{ post.published|date("long") }}</p>{{ post.description }}{% endfor %}
+</body></html>"""
+_CAMPAIGN = f"""
+[[campaign]]
+name = "News"
+from = "Shop <news@shop.example>"
+list = "Readers"
+subject = "News for {{{{ recipient.first_name }}}}"
+html = '''{_HTML}'''
+"""
+_PRODUCTS = 50_000
+
+
+def _bare_loop(port: int, content: dict[str, str], count: int) -> None:
+    from django.conf import settings
+    from django.core.mail import EmailMultiAlternatives, get_connection
+
+    if not settings.configured:
+        settings.configure()
+    headers = {
+        "List-Unsubscribe": "<https://mail.example.com/u>",
+        "List-Unsubscribe-Post": "List-Unsubscribe=One-Click",
+    }
+    with get_connection(host="127.0.0.1", port=port) as connection:
+        for number in range(count):
+            message = EmailMultiAlternatives(
+                content["subject"], content["text"], "Shop <news@shop.example>", [f"Reader <r{number}@example.org>"]
+            )
+            message.extra_headers = headers
+            message.attach_alternative(content["html"], "text/html")
+            connection.send_messages([message])
+
+
+def run(subject: Subject, folder: Path, count: int) -> None:
+    port, installation = free_port(), subject.installation
+    installation.environment |= {
+        "EMAIL_URL": f"smtp://127.0.0.1:{port}",
+        "HEADWATER_BASE_URL": "https://mail.example.com",
+    }
+    installation.call("load", inputs.readers(folder / "readers.csv", count, _PRODUCTS), "--list", "Readers")
+    installation.call("load", inputs.product_feed(folder / "goods.xml", _PRODUCTS), "--table", "Goods")
+    installation.call("load", inputs.blog(folder / "blog.xml", 5), "--content", "Blog")
+    subject.apply(_CAMPAIGN)
+    [content] = installation.lines("render", "News", "--to", "r0@example.org")
+    sink = [sys.executable, "-m", "aiosmtpd", "-n", "-l", f"127.0.0.1:{port}", "-c", "aiosmtpd.handlers.Sink"]
+    with subprocess.Popen(sink) as server:
+        try:
+            wait_until(lambda: is_listening(port))
+            bare = seconds_of(lambda: _bare_loop(port, content, count))
+            figure = subject.measure("send", "News", "--json")
+        finally:
+            server.kill()
+    assert json.loads(subject.output())["counts"]["sent"] == count
+    report(subject.database, f"A send of {count:,} messages", figure, bare)

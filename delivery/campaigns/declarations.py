@@ -1,0 +1,133 @@
+"""Every setting of a campaign. The editor, the configuration file and the API all validate through these."""
+
+from collections.abc import Mapping
+from difflib import get_close_matches
+from email.utils import getaddresses
+from typing import Any
+
+from datasources.errors import SettingsError
+from datasources.setting import Setting
+from datasources.sources.declarations import check_zone
+from datasources.sources.schedules import check_schedule
+from datasources.values.emails import is_email
+from datasources.values.text import as_written, clean
+from recipients.conditions import MOST_CONDITIONS, TESTS
+from recipients.day_conditions import DAY_TESTS, days_in
+from workspaces.errors import UserError
+
+WORDING = ("from", "subject", "html", "text")
+_LONGEST_BODY = 500_000
+
+
+def sender_of(text: str) -> tuple[str, str]:
+    """The name and the address. A name may hold a comma without quotes, as people type it."""
+    name, bracket, address = text.removesuffix(">").rpartition("<")
+    if bracket and name.strip().startswith('"'):
+        return getaddresses([text])[0]
+    return name.strip(), address.strip()
+
+
+def _check_sender(text: str) -> str:
+    _, address = sender_of(text)
+    if not is_email(address) or set(address) & set('<>:" ') or not address.partition("@")[0].isascii():
+        raise ValueError("Write an address, or a name and an address: Shop <news@shop.example>.")
+    return text
+
+
+def _check_body(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\0", "") if text.strip() else ""
+
+
+SETTINGS = {
+    setting.name: setting
+    for setting in (
+        Setting("name", "Name", "Recipients do not see it.", max_length=200, placeholder="Weekly newsletter"),
+        Setting("from", "From", max_length=300, placeholder="Shop <news@shop.example>", check=_check_sender),
+        Setting("subject", "Subject", placeholder="Hello {{ recipient.first_name }}"),
+        Setting("html", "HTML", kind="verbatim", max_length=_LONGEST_BODY, check=_check_body),
+        Setting(
+            "text",
+            "Plain text",
+            "Left empty, it is made from the HTML.",
+            kind="verbatim",
+            max_length=_LONGEST_BODY,
+            check=_check_body,
+        ),
+        Setting("list", "List", max_length=200),
+        Setting("feed", "Delivery feed", max_length=200),
+        Setting("subscription", "Only subscribers of", max_length=200),
+        Setting("segment", "Only the segment", max_length=400),
+        Setting(
+            "min_days_between",
+            "Days between messages to one person",
+            "Passes over anyone whom this campaign has mailed more recently.",
+            kind="integer",
+            default=0,
+            check=lambda days: min(days, 36_500),
+        ),
+        Setting(
+            "transactional",
+            "Transactional",
+            "For receipts and the like: reaches people who opted out, and has no unsubscribe link.",
+            kind="boolean",
+            default=False,
+        ),
+        Setting(
+            "resend",
+            "Send feed items again",
+            "Otherwise an item that this campaign has sent is skipped.",
+            kind="boolean",
+            default=False,
+        ),
+        Setting("schedule", "Cron line", placeholder="0 9 * * 1", check=check_schedule),
+        Setting("timezone", "Time zone", "For the schedule, conditions on days, and dates.", check=check_zone),
+        Setting("paused", "Paused", "Keeps the schedule, and sends only by hand.", kind="boolean", default=False),
+        Setting(
+            "on_stale",
+            "If a source cannot be refreshed",
+            kind="choice",
+            default="stop",
+            choices={"stop": "Stop, and send nothing", "send": "Send with the last good data"},
+        ),
+    )
+}
+DEFAULTS: dict[str, Any] = {name: setting.default for name, setting in SETTINGS.items()} | {"where": []}
+
+
+def _clean_condition(given: Any) -> dict[str, str]:
+    if not isinstance(given, dict) or not {"field", "is"} <= given.keys() <= {"field", "is", "value"}:
+        raise ValueError('Write each condition as { field = "city", is = "eq", value = "Brno" }.')
+    condition = {name: clean(as_written(value)) for name, value in given.items()}
+    if condition["is"] not in TESTS:
+        raise ValueError(f"“{condition['is']}” is not a condition. These are: {', '.join(TESTS)}.")
+    if condition["is"] in ("set", "unset"):
+        condition.pop("value", None)
+    elif not condition.get("value"):
+        raise ValueError(f"Give a value to compare {condition['field']} with.")
+    elif condition["is"] in DAY_TESTS:
+        days_in(condition["value"])
+    return condition
+
+
+def _clean(name: str, value: Any) -> Any:
+    if name in SETTINGS:
+        return SETTINGS[name].clean(value)
+    if name != "where":
+        similar = "".join(f" Did you mean {match}?" for match in get_close_matches(name, DEFAULTS, 1))
+        raise ValueError(f"A campaign has no such setting.{similar}")
+    if not isinstance(value, list | None) or len(value or ()) > MOST_CONDITIONS:
+        raise ValueError(f"It must be a list of at most {MOST_CONDITIONS} conditions.")
+    return [_clean_condition(one) for one in value or ()]
+
+
+def clean_settings(given: Mapping[str, Any]) -> dict[str, Any]:
+    """A whole definition, without the settings that are at their defaults."""
+    cleaned, messages = {}, {}
+    for name, value in given.items():
+        try:
+            cleaned[name] = _clean(name, value)
+        except (ValueError, UserError) as error:
+            messages[name] = str(error)
+    if messages:
+        raise SettingsError(messages)
+    return {name: value for name, value in cleaned.items() if value != DEFAULTS[name]}

@@ -1,0 +1,49 @@
+"""One message, as it would be if the campaign were sent now. Nothing is refreshed or used up."""
+
+from functools import partial
+
+from django.db.models import Q
+
+from datasources.setting import Config
+from datasources.values.text import fold
+from delivery.campaigns.audience import Audience
+from delivery.campaigns.content import current_items
+from delivery.campaigns.names import names_in
+from delivery.campaigns.renderer import Addressee, Renderer
+from delivery.models import Campaign
+from workspaces.errors import UserError
+from workspaces.models import Workspace
+
+
+def addressee_at(workspace: Workspace, email: str, item: Config | None = None) -> Addressee:
+    recipient = workspace.recipients.filter(email=email).first()
+    stored = (recipient.pk, recipient.fields) if recipient else (None, {})
+    return Addressee(email, *stored, item or {})
+
+
+def find_addressee(campaign: Campaign, config: Config, wanted: str, exactly: bool = False) -> Addressee:
+    """`wanted` is part of an address or name, or a feed item's number. Empty, it is the audience's first."""
+    workspace, wanted = campaign.workspace, wanted.strip().lower()
+    if config["feed"]:
+        items = Audience(campaign, config).everyone
+        is_number = wanted.isdecimal() and len(wanted) < 10
+        item = items.filter(Q(position=int(wanted)) if is_number else Q(email=wanted)).first()
+        if item := item or (None if exactly else items.filter(email__contains=wanted).first()):
+            return addressee_at(workspace, item.email, item.item)
+        raise UserError(f"The feed has no item for “{wanted}”." if wanted else "The feed has no items yet.")
+    if not wanted:
+        try:
+            recipient = Audience(campaign, config).everyone.first()
+        except UserError:
+            recipient = None
+        return addressee_at(workspace, recipient.email if recipient else "someone@example.com")
+    similar = workspace.recipients.filter(Q(email__contains=wanted) | Q(search__contains=fold(wanted))).order_by("pk")
+    if recipient := workspace.recipients.filter(email=wanted).first() or (None if exactly else similar.first()):
+        return addressee_at(workspace, recipient.email)
+    raise UserError(f"There is no recipient “{wanted}”.")
+
+
+def preview(campaign: Campaign, config: Config, addressee: Addressee, unsubscribe_url: str) -> dict[str, str]:
+    names = names_in(campaign.workspace, config).check()
+    with Renderer(campaign.workspace, config, names, partial(current_items, campaign)) as renderer:
+        return renderer.render(addressee, unsubscribe_url)

@@ -1,0 +1,107 @@
+"""The one way in which a campaign is checked and stored."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any
+
+from django.utils import timezone
+
+from datasources.errors import SettingsError
+from datasources.setting import Config
+from delivery.campaigns.declarations import DEFAULTS, clean_settings
+from delivery.campaigns.sources import feed_named
+from delivery.models import Campaign, Message
+from delivery.templating.errors import PARTS, TemplateFault
+from recipients.fields import stored_fields
+from workspaces.errors import UserError
+from workspaces.locking import writing_to
+from workspaces.models import Activity, Workspace, name_key
+
+
+def campaign_named(workspace: Workspace, name: str) -> Campaign | None:
+    return workspace.campaigns.filter(name_key=name_key(name)).first()
+
+
+def _syntax_errors(workspace: Workspace, config: Config) -> Iterator[tuple[str, str]]:
+    # Imported here to spare the start-up of commands that meet no template.
+    from delivery.templating.syntax import parse
+
+    fields = stored_fields(workspace)
+    for part in PARTS:
+        try:
+            parse(config[part], fields)
+        except TemplateFault as fault:
+            yield part, f"Line {fault.line}: {fault}" if fault.line and part != "subject" else str(fault)
+
+
+def _mistakes(campaign: Campaign, config: Config) -> Iterator[tuple[str, str]]:
+    workspace = campaign.workspace
+    if not config["name"]:
+        yield "name", "Give the campaign a name."
+    elif (other := campaign_named(workspace, config["name"])) and other.pk != campaign.pk:
+        yield "name", "Another campaign has this name."
+    if not config["from"]:
+        yield "from", "Say who sends it."
+    if bool(config["list"]) == bool(config["feed"]):
+        yield "list", "A campaign goes either to a list or to a delivery feed."
+    elif config["feed"]:
+        if not feed_named(workspace, config["feed"]):
+            yield "feed", f"There is no source “{config['feed']}” with the target delivery."
+        for name in ("subscription", "segment", "where"):
+            if config[name]:
+                yield name, "A campaign goes to exactly the items of its feed, so they cannot be narrowed."
+    else:
+        if not config["subject"]:
+            yield "subject", "Give the message a subject."
+        if not config["html"] and not config["text"]:
+            yield "html", "The message is empty."
+        if config["resend"]:
+            yield "resend", "Only a delivery feed has items to send again."
+    yield from _syntax_errors(workspace, config)
+
+
+def save_campaign(campaign: Campaign, definition: Config, actor: str) -> None:
+    """Settings that the definition omits return to their defaults."""
+    settings = clean_settings(definition)
+    with writing_to(campaign.workspace):
+        is_new = campaign.pk is None
+        if not is_new:
+            campaign.refresh_from_db(from_queryset=Campaign.objects.select_for_update(no_key=True))
+        before, config = campaign.config, DEFAULTS | settings
+        if mistakes := dict(_mistakes(campaign, config)):
+            raise SettingsError(mistakes)
+        campaign.name, campaign.settings = config["name"], settings
+        changed = [name for name, value in config.items() if value != before[name]]
+        if {"schedule", "timezone", "paused"} & set(changed) and (config["schedule"] or before["schedule"]):
+            vars(campaign).update(campaign.schedule_after(timezone.now()))
+        campaign.save()
+        if changed:
+            log(campaign, actor, "Added" if is_new else f"Changed {', '.join(changed)} of")
+
+
+def log(campaign: Campaign, actor: str, did: str) -> None:
+    Activity.objects.create(workspace=campaign.workspace, actor=actor, text=f"{did} the campaign “{campaign}”.")
+
+
+def definition_of(campaign: Campaign) -> dict[str, Any]:
+    return {name: campaign.settings[name] for name in DEFAULTS if name in campaign.settings}
+
+
+def send_later(campaign: Campaign, moment: datetime | None, actor: str) -> None:
+    """For a one-off campaign. None calls it off."""
+    if campaign.config["schedule"]:
+        raise UserError("This campaign follows its schedule. Change that instead.")
+    if moment and moment <= timezone.now():
+        raise UserError("That time has passed. Choose a later one, or send now.")
+    with writing_to(campaign.workspace):
+        Campaign.objects.filter(pk=campaign.pk).update(next_send_at=moment)
+        log(campaign, actor, f"Set {moment:%Y-%m-%d %H:%M %Z} for" if moment else "Called off")
+
+
+def delete_campaign(campaign: Campaign, actor: str) -> None:
+    with writing_to(campaign.workspace):
+        if campaign.sends.filter(finished_at=None).exists():
+            raise UserError("This campaign is being sent. Cancel the send, or wait for it to end.")
+        log(campaign, actor, "Deleted")
+        Message.objects.filter(campaign=campaign).delete()
+        campaign.delete()

@@ -1,0 +1,47 @@
+"""Which sources a campaign uses."""
+
+from datasources.mapping.fields import bare
+from datasources.models import Source
+from datasources.setting import Config
+from datasources.targets import Link
+from delivery.campaigns.names import Names, names_in
+from workspaces.models import Workspace, name_key
+
+
+def feed_named(workspace: Workspace, name: str) -> Source | None:
+    return workspace.sources.filter(settings__target="delivery", name_key=name_key(name)).first()
+
+
+def _uses(source: Source, config: Config, names: Names) -> bool:
+    target, into = source.settings.get("target", "list"), source.settings.get("into", source.name)
+    if target == "delivery":
+        writes_the_list = "into" in source.settings and name_key(into) == name_key(config["list"])
+        return writes_the_list or source.name_key == name_key(config["feed"])
+    if target == "events":
+        read = names.field_names | {condition["field"].casefold() for condition in config["where"]}
+        return "events" in read or any(f"recipient.{name}" in map(name_key, source.mapping or ()) for name in read)
+    return {
+        "list": name_key(into) == name_key(config["list"]),
+        "unsubscribes": not config["transactional"],
+        "content": source in names.content,
+        "table": any(bare(name.removeprefix("field_")) in ("", bare(into)) for name in names.table_names)
+        or any(table.name_key == name_key(into) for table in names.products.values()),
+    }.get(target, False)
+
+
+def sources_used(workspace: Workspace, config: Config) -> list[Source]:
+    names = names_in(workspace, config)
+    return [source for source in workspace.sources.order_by("name_key") if _uses(source, config, names)]
+
+
+def is_refreshed(source: Source, config: Config) -> bool:
+    """For a source that the campaign uses."""
+    return bool(source.settings.get("before_campaign")) or source.name_key == name_key(config["feed"])
+
+
+def campaigns_using(source: Source) -> list[Link]:
+    return [
+        Link(campaign.name, campaign.get_absolute_url())
+        for campaign in source.workspace.campaigns.all()
+        if _uses(source, campaign.config, names_in(source.workspace, campaign.config))
+    ]

@@ -1,0 +1,96 @@
+"""A feed's record as the item that a message is made from."""
+
+from collections.abc import Container, Mapping
+from hashlib import blake2b
+from typing import Any
+from urllib.parse import urlsplit
+
+from datasources.formats.base import path_key
+from datasources.formats.tree import value_at
+from datasources.staging.rules import canonical
+from datasources.values.text import as_written, single
+
+_ELEMENTS = ("recipient", "subject", "message_data", "attachment", "content")
+_MOST_ATTACHMENTS = 20
+
+
+class Misshapen(Exception):
+    def __init__(self, path: str, reason: str, value: str = "") -> None:
+        self.path, self.reason, self.value = path, reason, value
+
+
+def _children(value: Any, parent: str, known: Container[str], repeats: str = "") -> dict[str, Any]:
+    if not isinstance(value, dict):
+        if value:
+            raise Misshapen(parent.rstrip("/"), "holds text where elements are expected")
+        return {}
+    children: dict[str, Any] = {}
+    for name, child in value.items():
+        key = path_key(name)
+        if key.startswith("@"):
+            continue
+        if key not in known:
+            raise Misshapen(parent + name, "is not a known element" + " or field" * (parent == "recipient/"))
+        if key in children or (isinstance(child, list) and key != repeats and parent != "recipient/"):
+            raise Misshapen(parent + name, "occurs more than once")
+        children[key] = child
+    return children
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _text(value: Any, path: str) -> str:
+    if not isinstance(text := single(value), str):
+        raise Misshapen(path, "holds elements where text is expected")
+    return text
+
+
+def _file_url(value: Any) -> str:
+    url = _text(value, "attachment/file_url")
+    try:
+        parts = urlsplit(url)
+        is_valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        is_valid = False
+    if not is_valid:
+        raise Misshapen("attachment/file_url", "is not an http(s) address")
+    return url
+
+
+def item_of(record: dict[str, Any], field_keys: Container[str]) -> dict[str, Any]:
+    """Without the recipient's values, which the mapper converts. Raises Misshapen."""
+    # Imported here to spare the start-up of commands that meet no feed.
+    from delivery.templating.markup import sanitised
+
+    elements = _children(record, "", _ELEMENTS, repeats="attachment")
+    _children(elements.get("recipient"), "recipient/", field_keys)
+    attachments = (
+        _children(one, "attachment/", ["file_url"], "file_url") for one in _listed(elements.get("attachment"))
+    )
+    urls = [_file_url(url) for one in attachments for url in _listed(one.get("file_url")) if url]
+    if len(urls) > _MOST_ATTACHMENTS:
+        raise Misshapen("attachment", f"occurs more than {_MOST_ATTACHMENTS} times")
+    item = {
+        "subject": _text(elements.get("subject", ""), "subject"),
+        "message_data": sanitised(_text(elements.get("message_data", ""), "message_data")),
+        "attachments": urls,
+        "content": elements.get("content"),
+    }
+    return {name: value for name, value in item.items() if value}
+
+
+def _digest(*values: Any) -> str:
+    return blake2b(canonical(list(values)), digest_size=16).hexdigest()
+
+
+def digests_of(record: Mapping[str, Any], email: str, item_key: str) -> tuple[str, str | None]:
+    """Of what the feed says, so that no setting of the source makes an old item look new."""
+    whole = {path_key(name): value for name, value in record.items() if not name.startswith("@")}
+    whole["recipient"] = {path_key(name): value for name, value in whole["recipient"].items()} | {"email": email}
+    if not item_key:
+        return _digest(whole), None
+    if not (value := as_written(single(value_at(record, path_key(item_key.replace("/", ".")))))):
+        raise Misshapen(item_key, "has no value, and the source tells items apart by it")
+    return _digest(whole), _digest(email, value)

@@ -1,0 +1,112 @@
+"""Replaces a feed's items and, with `into`, updates a list from them."""
+
+import marshal
+import tempfile
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import IO, Any
+
+from django.conf import settings
+
+from datasources.formats.base import path_key
+from datasources.mapping.fields import Fields
+from datasources.mapping.rows import Problem, Rows
+from datasources.staging.summary import EXAMPLES
+from datasources.targets import Diff, Import
+from datasources.values.base import Blank
+from datasources.values.text import as_json
+from delivery.feeds.items import Misshapen, digests_of, item_of
+from delivery.feeds.reader import EMAIL_PATH
+from recipients.importing.list_writer import ListWriter
+from recipients.importing.people_writer import PeopleWriter
+
+_STORED = "FROM delivery_feeditem WHERE source_id = %(source)s"
+_IS_NEW = """NOT EXISTS (SELECT 1 FROM stored_items k WHERE k.digest = n.digest)"""
+
+
+class FeedWriter(PeopleWriter):
+    def __init__(self, run: Import, fields: Fields) -> None:
+        super().__init__(run)
+        self._field_keys = set(map(path_key, fields))
+        self._list = ListWriter(run) if run.config["into"] else None
+        self._items: list[tuple[Any, ...]] = []
+        self._invalid_values = 0
+
+    def screen(self, rows: Rows) -> None:
+        assert rows.batch
+        items: dict[int, tuple[Any, ...]] = {}
+        for index, record in enumerate(rows.batch.all_records):
+            if index not in rows.rejected and index not in rows.filtered:
+                try:
+                    items[index] = self._item(rows, index, record)
+                except Misshapen as fault:
+                    rows.rejected.add(index)
+                    email = "" if index in rows.keyless else rows.columns["email"][index]
+                    rows.problems.append(Problem(rows.positions[index], "", fault.path, "", fault.reason, True, email))
+        rows.problems.sort(key=lambda problem: problem.position)
+        super().screen(rows)
+        self._items = [item for index, item in items.items() if index not in rows.filtered]
+        self._invalid_values += sum(rows.invalid_values[index] for index in items.keys() - rows.filtered)
+
+    def _item(self, rows: Rows, index: int, record: dict[str, Any]) -> tuple[Any, ...]:
+        item = item_of(record, self._field_keys)
+        if index in rows.keyless:
+            raise Misshapen(EMAIL_PATH, "is required, but has no value")
+        values = {name: column[index] for name, column in rows.columns.items() if type(column[index]) is not Blank}
+        email = values.pop("email")
+        digests = digests_of(record, email, self.config["item_key"])
+        return rows.positions[index], email, *digests, as_json({"recipient": values, **item})
+
+    def _set_aside(self, batches: Iterable[Rows], file: IO[bytes]) -> Iterator[Rows]:
+        for rows in batches:
+            marshal.dump(self._items, file)
+            yield rows
+
+    def stage(self, batches: Iterable[Rows]) -> None:
+        self.scratch.create("new_items", position="id", email="text", digest="text", item_key="text", item="text")
+        # PostgreSQL loads one table at a time, so the items wait in a file while the list's rows go in.
+        with tempfile.TemporaryFile(dir=settings.DATA_DIR / "spool") as file:
+            passing = self._set_aside(batches, file)
+            if self._list:
+                self._list.stage(passing)
+            else:
+                deque(passing, maxlen=0)
+            file.seek(0)
+            self.scratch.load("new_items", _read_back(file))
+        self.scratch.analyze("new_items")
+
+    def diff(self) -> Diff:
+        scratch = self.scratch
+        self.check_erasures()
+        in_list = self._list.diff() if self._list else Diff()
+        scratch.fill("stored_items", f"SELECT digest {_STORED}", digest="text")
+        scratch.index("stored_items", "digest")
+        count = scratch.number("SELECT count(*) FROM new_items")
+        created = scratch.number(f"SELECT count(*) FROM new_items n WHERE {_IS_NEW}")
+        removed = scratch.number("SELECT count(*) FROM stored_items") - scratch.number(
+            "SELECT count(*) FROM stored_items WHERE digest IN (SELECT digest FROM new_items)"
+        )
+        counts = Counter(created=created, unchanged=count - created, removed=removed)
+        counts["invalid_values"] = self._invalid_values
+        # Without a size, the guard on removals stays out of it: a feed is often empty.
+        diff = Diff(counts, in_list.changes, known=in_list.known, writes_more=in_list.writes)
+        emails = scratch.first(f"SELECT email FROM new_items n WHERE {_IS_NEW}", EXAMPLES)
+        diff.changes.examples["created"] = [(email, {}, {}) for (email,) in emails]
+        return diff
+
+    def apply(self) -> dict[str, Any]:
+        self.scratch.execute(f"DELETE {_STORED}")
+        self.scratch.execute(
+            """INSERT INTO delivery_feeditem (source_id, run_id, position, email, digest, "key", text, is_repeat)
+               SELECT %(source)s, %(run)s, position, email, digest, item_key, item, f.first_position IS NULL
+               FROM new_items LEFT JOIN (SELECT min(position) AS first_position FROM new_items
+                                         GROUP BY coalesce(item_key, digest)) f ON f.first_position = position"""
+        )
+        return self._list.apply() if self._list else {}
+
+
+def _read_back(file: IO[bytes]) -> Iterator[tuple[Any, ...]]:
+    with suppress(EOFError):
+        while True:
+            yield from marshal.load(file)

@@ -1,0 +1,58 @@
+"""Fetches a feed item's files, through the outbound guard."""
+
+import io
+import mimetypes
+import re
+import time
+from collections.abc import Sequence
+from email.message import EmailMessage
+from urllib.parse import unquote, urlsplit
+
+from datasources.connectors import CONNECTORS
+from datasources.connectors.base import Spool
+from datasources.inputs import installation_limits
+from datasources.limits import MB
+from datasources.sources.declarations import with_defaults
+from delivery.sending.mime import Attachment
+from workspaces.errors import UserError
+
+_MOST_MB = 20
+_MOST_SECONDS = 120
+
+
+def _name(disposition: str, url: str) -> str:
+    headers = EmailMessage()
+    headers["Content-Disposition"] = " ".join(disposition.splitlines())
+    name = headers.get_filename() or unquote(urlsplit(url).path.rpartition("/")[2])
+    return "".join(filter(str.isprintable, re.split(r"[/\\]", name)[-1])).strip()[-150:] or "attachment"
+
+
+def _fetch(url: str, room: int, deadline: float) -> Attachment:
+    file = io.BytesIO()
+
+    def watch(share: float) -> None:
+        if file.tell() > room:
+            raise UserError(f"A message's attachments can have at most {_MOST_MB} MB.")
+        if time.monotonic() > deadline:
+            raise UserError(f"Fetching a message's attachments can take at most {_MOST_SECONDS} seconds.")
+
+    spool = Spool(file, installation_limits(), watch)
+    CONNECTORS["http"].fetch(with_defaults({"url": url}), spool)
+    name = _name(spool.disposition, url)
+    media_type, packing = mimetypes.guess_type(name)
+    # The types message/… and multipart/… may not be sent as Base64.
+    is_usable = media_type and not packing and not media_type.startswith(("message/", "multipart/"))
+    return Attachment(name, media_type if media_type and is_usable else "application/octet-stream", file.getvalue())
+
+
+def fetch_attachments(urls: Sequence[str], is_transactional: bool) -> list[Attachment]:
+    if urls and not is_transactional:
+        raise UserError("The item has an attachment, which only a transactional campaign may send.")
+    attachments: list[Attachment] = []
+    deadline = time.monotonic() + _MOST_SECONDS
+    for number, url in enumerate(urls, 1):
+        try:
+            attachments.append(_fetch(url, _MOST_MB * MB - sum(len(one.data) for one in attachments), deadline))
+        except UserError as error:
+            raise UserError(f"Attachment {number} could not be fetched. {error}") from None
+    return attachments

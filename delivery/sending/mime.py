@@ -1,0 +1,100 @@
+"""A rendered message as the bytes that go to the server."""
+
+import base64
+import binascii
+import re
+import uuid
+from collections.abc import Mapping, Sequence
+from email.header import Header
+from email.message import Message
+from email.mime.base import MIMEBase
+from email.policy import compat32
+from email.utils import formataddr, formatdate
+from typing import NamedTuple
+
+import idna
+
+from delivery.campaigns.declarations import sender_of
+
+# Headers come folded. The library would fold a long List-Unsubscribe in a way that is invalid there.
+_POLICY = compat32.clone(linesep="\r\n", max_line_length=0)
+_LONGEST_NAME = 200
+
+
+class Attachment(NamedTuple):
+    name: str
+    media_type: str
+    data: bytes
+
+
+def for_smtp(email: str) -> str:
+    local, _, domain = email.rpartition("@")
+    return email if domain.isascii() else f"{local}@{idna.encode(domain, uts46=True).decode()}"
+
+
+def _needs_encoding(text: str) -> bool:
+    """Text that looks like an encoded word must not be read as one."""
+    return not text.isascii() or "=?" in text
+
+
+def _mailbox(name: str, email: str) -> str:
+    name = " ".join(re.sub(r"[\x00-\x1f\x7f]", " ", name).split())[:_LONGEST_NAME]
+    address = for_smtp(email)
+    if _needs_encoding(name):
+        return f"{Header(name, 'utf-8', header_name='From').encode()} <{address}>"
+    return formataddr((name, "@")).removesuffix("<@>") + f"<{address}>" if name else address
+
+
+def _text_part(subtype: str, text: str) -> Message:
+    part = Message()
+    part["Content-Type"], part["Content-Transfer-Encoding"] = f'text/{subtype}; charset="utf-8"', "quoted-printable"
+    part.set_payload(binascii.b2a_qp(text.replace("\r\n", "\n").replace("\r", "\n").encode()).decode())
+    return part
+
+
+def _file_part(attachment: Attachment) -> Message:
+    part = MIMEBase(*attachment.media_type.split("/"))
+    part.set_payload(base64.encodebytes(attachment.data).decode())
+    part["Content-Transfer-Encoding"] = "base64"
+    name = attachment.name
+    part.add_header(
+        "Content-Disposition", "attachment", filename=("utf-8", "", name) if _needs_encoding(name) else name
+    )
+    return part
+
+
+def _multipart(subtype: str, parts: Sequence[Message]) -> Message:
+    whole = Message()
+    # Neither quoted-printable nor Base64 can spell "=_".
+    whole["Content-Type"] = f'multipart/{subtype}; boundary="=_{subtype}"'
+    whole.set_payload(list(parts))
+    return whole
+
+
+def compose(
+    sender: str,
+    to: tuple[str, str],
+    content: Mapping[str, str],
+    unsubscribe_url: str = "",
+    attachments: Sequence[Attachment] = (),
+) -> bytes:
+    """`to` is a name and an address."""
+    message = _text_part("plain", content["text"])
+    if content["html"]:
+        message = _multipart("alternative", [message, _text_part("html", content["html"])])
+    if attachments:
+        message = _multipart("mixed", [message, *map(_file_part, attachments)])
+    name, address = sender_of(sender)
+    subject = content["subject"]
+    message["MIME-Version"], message["Date"] = "1.0", formatdate(usegmt=True)
+    message["Message-ID"] = f"<{uuid.uuid4().hex}@{for_smtp(address).rpartition('@')[2]}>"
+    message["From"] = _mailbox(name, address)
+    message["Subject"] = (
+        Header(subject, "utf-8", header_name="Subject").encode() if _needs_encoding(subject) else subject
+    )
+    if unsubscribe_url:
+        message["List-Unsubscribe"] = f"<{unsubscribe_url}>"
+        message["List-Unsubscribe-Post"] = "List-Unsubscribe=One-Click"
+    # The library would wrap an address that is not ASCII in an encoded word.
+    to_line = f"To: {_mailbox(*to)}\n".replace("\n", "\r\n").encode()
+    return to_line + message.as_bytes(policy=_POLICY)

@@ -1,0 +1,118 @@
+"""Takes a send one step on. Workers and the `send` command both do that until it has ended."""
+
+import logging
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+from django.db import Error, transaction
+from django.db.models import Min
+from django.utils import timezone
+
+from datasources.alerts.delivery import raise_alert
+from datasources.models import Source
+from delivery.campaigns.content import items_in, use_up
+from delivery.models import WORKING, Campaign, Outcome, Send, SendStatus
+from delivery.sending import preparing, queue, refreshing
+from delivery.sending.delivering import Delivery, Throttled
+from delivery.sending.smtp import MailServer
+from workspaces.errors import UserError
+from workspaces.process_locks import ProcessLock
+
+logger = logging.getLogger(__name__)
+_LOCK_SPACE = 4
+_SLICE_SECONDS = 15
+_REST = timedelta(seconds=30)
+_WAITING = (Outcome.QUEUED, Outcome.DEFERRED)
+_KEPT = "No mail server is set, so the messages were not sent. They are in the outbox."
+
+
+@dataclass
+class Next:
+    """When the send can be taken further, and the sources that it waits for."""
+
+    at: datetime = field(default_factory=timezone.now)
+    waits_for: list[Source] = field(default_factory=list)
+
+
+def step(send: Send, should_stop: Callable[[], bool] = lambda: False) -> Next | None:
+    """None if there is nothing more to do, or another process is doing it."""
+    lock = ProcessLock(_LOCK_SPACE, send.pk)
+    with lock as is_ours:
+        if not is_ours or not send.row().filter(finished_at=None).exists():
+            return None
+        send.refresh_from_db()
+        queue.give_up_on_claimed(send)
+        following = None
+        try:
+            if send.status in WORKING:
+                preparing.check_installation()
+                following = _refresh(send) if send.status == SendStatus.REFRESHING else _deliver(send, should_stop)
+        except UserError as error:
+            _halt(send, str(error))
+        except Error:
+            # The database may be back soon. Whoever looks at the send next carries on.
+            raise
+        except Exception:
+            logger.exception("%s failed unexpectedly", send)
+            _halt(send, "Something unexpected went wrong. The server's log has the details.")
+        send.refresh_from_db()
+        if not send.is_open:
+            _settle(send)
+            lock.discard()
+        return (following or Next()) if send.status in WORKING else None
+
+
+def _refresh(send: Send) -> Next:
+    refresh = refreshing.advance(send)
+    if refresh.troubles and send.config["on_stale"] == "stop":
+        raise UserError(" ".join(["Nothing was sent.", *refresh.troubles]))
+    if not refresh.waits_for:
+        preparing.prepare(send, [f"{trouble} Its last good data was used." for trouble in refresh.troubles])
+    return Next(waits_for=refresh.waits_for)
+
+
+def _deliver(send: Send, should_stop: Callable[[], bool]) -> Next:
+    until = time.monotonic() + _SLICE_SECONDS
+    with preparing.renderer_of(send) as renderer, MailServer() as server:
+        try:
+            Delivery(send, renderer, server).work(lambda: should_stop() or time.monotonic() > until)
+        except Throttled:
+            return Next(timezone.now() + _REST)
+    if send.messages.filter(status=Outcome.QUEUED).exists():
+        return Next()
+    if retry_at := send.messages.filter(status=Outcome.DEFERRED).aggregate(first=Min("time"))["first"]:
+        return Next(retry_at)
+    send.row().filter(status=SendStatus.SENDING).update(status=SendStatus.SENT)
+    return Next()
+
+
+def _halt(send: Send, message: str) -> None:
+    """Once messages are waiting, nothing is lost: the send pauses."""
+    status = SendStatus.PAUSED if send.status == SendStatus.SENDING else SendStatus.FAILED
+    with transaction.atomic():
+        is_halted = send.row().filter(status=send.status).update(status=status, message=message)
+        if is_halted and Campaign.objects.filter(pk=send.campaign_id).exclude(alerted=status).update(alerted=status):
+            campaign, did = send.campaign, "has failed" if status == SendStatus.FAILED else "has paused"
+            title, path = f"A send of the campaign “{campaign}” {did}", send.get_absolute_url()
+            raise_alert(
+                campaign.workspace, f"send.{status}", title, message, path, campaign=campaign.name, send=send.pk
+            )
+
+
+def _settle(send: Send) -> None:
+    with transaction.atomic():
+        send.messages.filter(status__in=_WAITING).update(status=Outcome.CANCELLED, time=timezone.now())
+        counts = send.current_counts()
+        was_mailed = bool(counts.get(Outcome.SENT) or counts.get(Outcome.UNKNOWN))
+        if was_mailed or counts.get(Outcome.OUTBOX):
+            for content in send.contents.filter(is_used_up=True):
+                use_up(send.campaign, content.source_id, items_in(content), was_kept=not was_mailed)
+        if not counts.get(Outcome.UNKNOWN):
+            send.contents.all().delete()
+        if send.status in (SendStatus.SENT, SendStatus.SKIPPED):
+            Campaign.objects.filter(pk=send.campaign_id).update(alerted="")
+        message = send.message or _KEPT * bool(counts.get(Outcome.OUTBOX))
+        send.row().update(counts=counts, message=message, finished_at=timezone.now())
+    send.refresh_from_db()

@@ -1,0 +1,37 @@
+"""From rendered templates to a message's subject and bodies."""
+
+import re
+from html import escape
+
+from delivery.templating.markup import plain_text
+
+_LONGEST_SUBJECT = 900
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
+_FOOTER = (
+    '<p style="margin:24px 0;font:12px/1.5 Arial,sans-serif;color:#666666;text-align:center">'
+    '<a href="{}" style="color:#666666">Unsubscribe</a></p>'
+)
+
+
+def one_line(text: str) -> str:
+    return _CONTROLS.sub(" ", text).strip()[:_LONGEST_SUBJECT]
+
+
+def _with_footer(html: str, url: str) -> tuple[str, str]:
+    """At the end of the body or, if an open comment or a hidden element would swallow it there, at the start."""
+    footer, end = _FOOTER.format(escape(url)), html.lower().rfind("</body")
+    placed = html + footer if end < 0 else html[:end] + footer + html[end:]
+    if url in (text := plain_text(placed)):
+        return placed, text
+    return footer + html, plain_text(footer + html)
+
+
+def finished(subject: str, html: str, text: str | None, unsubscribe_url: str) -> dict[str, str]:
+    """With an `unsubscribe_url`, each body shows it."""
+    visible = plain_text(html) if unsubscribe_url in html else ""
+    if html and unsubscribe_url not in visible:
+        html, visible = _with_footer(html, unsubscribe_url)
+    text = visible if text is None else text
+    if unsubscribe_url not in text:
+        text = f"{text.rstrip()}\n\nUnsubscribe: {unsubscribe_url}"
+    return {"subject": one_line(subject), "html": html, "text": text}

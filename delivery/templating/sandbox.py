@@ -1,0 +1,100 @@
+"""The Jinja environment. A template reaches only the members that are listed here."""
+
+import operator
+from collections.abc import Callable
+from datetime import date, timedelta
+from typing import Any
+
+from jinja2 import pass_context
+from jinja2.runtime import Context, LoopContext
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+from jinja2.utils import Cycler, Namespace
+from markupsafe import Markup
+
+from delivery.templating.filters import FILTERS, is_mailkit_true
+from delivery.templating.lookups import Table
+from delivery.templating.markup import plain_text
+from delivery.templating.values import DATE_MEMBERS, TEXT_METHODS, Nothing, Record, Text, as_text, number_in
+
+_LOOP = "index index0 revindex revindex0 first last length cycle previtem nextitem changed depth depth0"
+_MEMBERS: list[tuple[type, set[str]]] = [
+    (LoopContext, set(_LOOP.split())),
+    (Table, {"get", "pick", "find"}),
+    (str, TEXT_METHODS),
+    (date, DATE_MEMBERS),
+    (timedelta, {"days"}),
+    (Cycler, {"next", "current", "reset"}),
+    # What `groupby` gives.
+    (tuple, {"grouper", "list"}),
+]
+_ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": operator.truediv,
+    "**": operator.pow,
+}
+
+
+def _as_number(value: Any) -> Any:
+    number = number_in(value) if type(value) in (Text, Record) else None
+    return value if number is None else int(number) if str(value).isdecimal() else float(number)
+
+
+def _shown(value: Any) -> Any:
+    return value if isinstance(value, str) else "" if callable(value) else as_text(value)
+
+
+# With the context, Jinja works nothing out while it compiles.
+@pass_context
+def _for_html(context: Context, value: Any) -> Any:
+    return _shown(value)
+
+
+@pass_context
+def _for_text(context: Context, value: Any) -> Any:
+    return plain_text(value) if isinstance(value, Markup) else _shown(value)
+
+
+class Sandbox(ImmutableSandboxedEnvironment):
+    intercepted_binops = frozenset(_ARITHMETIC)
+
+    def __init__(self, is_html: bool) -> None:
+        super().__init__(
+            autoescape=is_html,
+            undefined=Nothing,
+            finalize=_for_html if is_html else _for_text,
+            optimized=False,
+            extensions=["jinja2.ext.loopcontrols"],
+        )
+        self.filters |= FILTERS
+        self.tests["mailkit_true"] = is_mailkit_true
+        del self.globals["lipsum"], self.filters["pprint"]
+
+    def is_safe_attribute(self, obj: Any, attr: str, value: Any) -> bool:
+        if isinstance(obj, Namespace):
+            return not attr.startswith("_")
+        return any(isinstance(obj, kind) and attr in names for kind, names in _MEMBERS)
+
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        if isinstance(obj, Record):
+            return obj.member(attribute)
+        if type(obj) is dict:
+            return obj.get(attribute, Nothing(name=attribute))
+        if self.is_safe_attribute(obj, attribute, None) and hasattr(obj, attribute):
+            return getattr(obj, attribute)
+        return Nothing(name=attribute)
+
+    def getitem(self, obj: Any, argument: Any) -> Any:
+        if isinstance(argument, str):
+            return self.getattr(obj, str(argument))
+        try:
+            return obj[argument]
+        except (TypeError, LookupError):
+            return Nothing()
+
+    def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
+        # Two texts added are joined, as everywhere in Jinja.
+        if operator != "+" or not (isinstance(left, str) and isinstance(right, str)):
+            left, right = _as_number(left), _as_number(right)
+        return _ARITHMETIC[operator](left, right)

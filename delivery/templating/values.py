@@ -1,0 +1,165 @@
+"""Data as templates see it. What is missing is nothing, and what occurs once can be looped over."""
+
+from collections.abc import Iterator, Mapping
+from datetime import date
+from decimal import Decimal, InvalidOperation
+from typing import Any, Self
+
+from jinja2 import ChainableUndefined
+
+from delivery.templating.errors import TemplateFault
+
+
+class Nothing(ChainableUndefined):
+    __slots__ = ()
+
+    def _itself(self, *_: Any) -> Self:
+        return self
+
+    def _never(self, _: Any) -> bool:
+        return False
+
+    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = _itself  # type: ignore[assignment]
+    __truediv__ = __rtruediv__ = __floordiv__ = __rfloordiv__ = __mod__ = __rmod__ = _itself  # type: ignore[assignment]
+    __neg__ = __pos__ = __abs__ = __round__ = _itself  # type: ignore[assignment]
+    __lt__ = __le__ = __gt__ = __ge__ = _never  # type: ignore[assignment]
+
+    def __int__(self) -> int:  # type: ignore[override]
+        raise ValueError
+
+    __float__ = __int__  # type: ignore[assignment]
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        # Such as `recipient.city.upper()` for someone without a city.
+        if self._undefined_name in TEXT_METHODS | DATE_MEMBERS:
+            return self
+        raise TemplateFault(f"“{self._undefined_name}” cannot be called.")
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__") or name in ("unsafe_callable", "alters_data", "jinja_pass_arg"):
+            raise AttributeError(name)
+        return Nothing(name=name)
+
+
+TEXT_METHODS = {"upper", "lower", "title", "capitalize", "strip", "split", "replace", "startswith", "endswith"}
+DATE_MEMBERS = {"year", "month", "day", "hour", "minute", "weekday", "isoweekday", "strftime", "isoformat", "date"}
+
+
+def number_in(value: Any) -> Decimal | None:
+    try:
+        number = Decimal(str(value).strip())
+    except InvalidOperation:
+        return None
+    return number if number.is_finite() else None
+
+
+class Text(str):
+    """A value of a feed, which has only text: a loop over it runs once, and beside a number it is one."""
+
+    __slots__ = ()
+    __hash__ = str.__hash__
+
+    def __iter__(self) -> Iterator[str]:
+        return iter([self] if self else [])
+
+    def _compare(self, other: Any, how: str) -> Any:
+        if type(other) not in (int, float):
+            return getattr(str, how)(self, other)
+        number = number_in(self)
+        return how == "__ne__" if number is None else getattr(float(number), how)(other)
+
+    def __eq__(self, other: object) -> Any:
+        return self._compare(other, "__eq__")
+
+    def __ne__(self, other: object) -> Any:
+        return self._compare(other, "__ne__")
+
+    def __lt__(self, other: Any) -> Any:
+        return self._compare(other, "__lt__")
+
+    def __le__(self, other: Any) -> Any:
+        return self._compare(other, "__le__")
+
+    def __gt__(self, other: Any) -> Any:
+        return self._compare(other, "__gt__")
+
+    def __ge__(self, other: Any) -> Any:
+        return self._compare(other, "__ge__")
+
+
+class Record:
+    """Named values, in any letter case. As a sequence it is a list of itself, like an element that could repeat."""
+
+    __slots__ = ("_folded", "_wrapped", "values")
+
+    def __init__(self, values: Mapping[str, Any]) -> None:
+        self.values = values
+        self._wrapped: dict[str, Any] = {}
+        self._folded: dict[str, str] | None = None
+
+    def member(self, name: str) -> Any:
+        if name not in self._wrapped:
+            if name in self.values:
+                value = self.values[name]
+            else:
+                if self._folded is None:
+                    # An XML attribute answers without its @ too, unless an element has that name.
+                    names = sorted(self.values, key=lambda one: not one.startswith("@"))
+                    self._folded = {one.removeprefix("@").casefold(): one for one in names}
+                value = self.values.get(self._folded.get(name.casefold(), name))
+            self._wrapped[name] = Nothing(name=name) if value is None else wrap(value)
+        return self._wrapped[name]
+
+    def __iter__(self) -> Iterator["Record"]:
+        return iter([self] if self.values else [])
+
+    def __len__(self) -> int:
+        return min(1, len(self.values))
+
+    def __getitem__(self, index: Any) -> Any:
+        return list(self)[index]
+
+    def __contains__(self, name: object) -> bool:
+        return isinstance(name, str) and not isinstance(self.member(name), Nothing)
+
+    def __eq__(self, other: object) -> bool:
+        return self.values == other.values if isinstance(other, Record) else bool(Text(self) == other)
+
+    def __hash__(self) -> int:
+        return hash(str(self))
+
+    def __str__(self) -> str:
+        return str(self.values.get("#text", ""))
+
+    __repr__ = __str__
+
+
+def wrap(value: Any) -> Any:
+    kind = type(value)
+    if kind is str:
+        return Text(value)
+    if kind is dict:
+        return Record(value)
+    return [wrap(item) for item in value if item is not None] if kind is list else value
+
+
+def plain(value: Any) -> Any:
+    """For a query."""
+    if isinstance(value, ChainableUndefined):
+        return None
+    if isinstance(value, date):
+        return value.isoformat()
+    if value is None or isinstance(value, int | float):
+        return value
+    return str(value) if isinstance(value, str | Record | Decimal) else [plain(item) for item in value]
+
+
+def as_text(value: Any) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, float):
+        # Fifteen digits hide the binary remainder of sums such as 0.1 + 0.2.
+        return format(Decimal(f"{value:.15g}"), "f")
+    if isinstance(value, list | tuple):
+        return ", ".join(map(as_text, value))
+    return str(value)

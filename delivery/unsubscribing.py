@@ -1,0 +1,76 @@
+"""Unsubscribe links. A link is encrypted as well as signed, so that no log on its way learns the address."""
+
+import base64
+import secrets
+from dataclasses import dataclass
+
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESSIV
+from django.conf import settings
+from django.core.exceptions import ObjectDoesNotExist
+from django.urls import reverse
+
+from delivery.models import LinkKey
+from recipients import opt_outs
+from workspaces.models import Workspace
+from workspaces.secrets import seal, unseal
+
+_ORIGIN = "person"
+
+
+def _cipher(key: LinkKey) -> AESSIV:
+    return AESSIV(bytes.fromhex(unseal(key.sealed)["key"]))
+
+
+def _absolute(path: str) -> str:
+    """Without a base URL nothing is really sent, and `serve`'s usual address will do."""
+    return (settings.BASE_URL or "http://127.0.0.1:8000") + path
+
+
+def sample_link() -> str:
+    """For previews and tests, where a click must not unsubscribe the person whose data is shown."""
+    return _absolute(reverse("unsubscribe_sample"))
+
+
+class Links:
+    def __init__(self, workspace: Workspace) -> None:
+        defaults = {"sealed": seal({"key": secrets.token_hex(32)})}
+        self._cipher = _cipher(LinkKey.objects.get_or_create(workspace=workspace, defaults=defaults)[0])
+        self._start = _absolute(reverse("unsubscribe_link", args=[workspace.pk, "-"])).removesuffix("-")
+
+    def to(self, email: str, recipient_id: int | None) -> str:
+        sealed = self._cipher.encrypt(f"{recipient_id or 0} {email}".encode(), None)
+        return self._start + base64.urlsafe_b64encode(sealed).decode().rstrip("=")
+
+
+@dataclass(frozen=True)
+class Subscriber:
+    workspace: Workspace
+    email: str
+    recipient_id: int
+
+    def _addresses(self) -> set[str]:
+        """The person may have moved to another address since the message was sent."""
+        return {self.email, *self.workspace.recipients.filter(pk=self.recipient_id).values_list("email", flat=True)}
+
+    @property
+    def is_out(self) -> bool:
+        return all(opt_outs.is_opted_out(self.workspace, email) for email in self._addresses())
+
+    def opt_out(self) -> None:
+        for email in self._addresses():
+            opt_outs.opt_out(self.workspace, email, _ORIGIN, "The person")
+
+    def subscribe_again(self) -> None:
+        for email in self._addresses():
+            opt_outs.lift_opt_out(self.workspace, email, "They subscribed again.", "the person")
+
+
+def subscriber_of(workspace_id: int, token: str) -> Subscriber | None:
+    try:
+        key = Workspace.objects.get(pk=workspace_id).linkkey
+        opened = _cipher(key).decrypt(base64.urlsafe_b64decode(token + "=="), None).decode()
+    except (ObjectDoesNotExist, InvalidTag, ValueError):
+        return None
+    recipient_id, _, email = opened.partition(" ")
+    return Subscriber(key.workspace, email, int(recipient_id))

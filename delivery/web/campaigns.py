@@ -1,0 +1,127 @@
+"""The pages that list and show campaigns, and send them by hand."""
+
+from statistics import median
+from typing import Any
+
+from django import forms
+from django.conf import settings
+from django.contrib import messages
+from django.db.models import F, Prefetch
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.utils import timezone
+from django.views.decorators.http import require_POST
+
+from datasources.models import Source, Status
+from delivery.campaigns import saving
+from delivery.campaigns.audience import Audience
+from delivery.campaigns.names import names_in
+from delivery.campaigns.sources import is_refreshed, sources_used
+from delivery.models import Campaign, Send
+from delivery.sending import controls
+from delivery.web.lookups import campaign_of
+from recipients.conditions import TESTS
+from workspaces.errors import UserError
+from workspaces.models import Role, name_key
+from workspaces.paging import page_of, search_text, sorted_by_request
+from workspaces.scoping import Request, workspace_view
+
+
+class TimeForm(forms.Form):
+    at = forms.DateTimeField(label="Or send at", widget=forms.DateTimeInput({"type": "datetime-local"}))
+
+
+@workspace_view()
+def campaign_index(request: Request) -> HttpResponse:
+    found = request.workspace.campaigns.filter(name_key__contains=name_key(search_text(request)))
+    found = found.prefetch_related(Prefetch("sends", Send.objects.defer("settings")[:1], to_attr="latest_sends"))
+    page = page_of(request, sorted_by_request(request, found, {"name": F("name_key"), "next": F("next_send_at")}))
+    return render(request, "delivery/campaign_index.html", {"page": page, "sends_email": settings.SENDS_EMAIL})
+
+
+def _usual_seconds(source: Source) -> float | None:
+    runs = source.run_set.filter(status__in=(Status.SUCCEEDED, Status.UNCHANGED)).only(
+        "source", "started_at", "finished_at"
+    )
+    seconds = [run.seconds for run in runs[:10] if run.seconds is not None]
+    return median(seconds) if seconds else None
+
+
+def _sources(campaign: Campaign) -> list[dict[str, Any]]:
+    return [
+        {
+            "source": source,
+            "is_refreshed": is_refreshed(source, campaign.config) and source.config["url"],
+            "seconds": _usual_seconds(source),
+        }
+        for source in sources_used(campaign.workspace, campaign.config)
+    ]
+
+
+def _in_words(condition: dict[str, str]) -> str:
+    test, value = TESTS[condition["is"]], condition.get("value", "")
+    return f"{condition['field']} {test.replace('…', value) if '…' in test else f'{test} {value}'}".strip()
+
+
+@workspace_view()
+def campaign_page(request: Request, pk: int) -> HttpResponse:
+    campaign = campaign_of(request, pk)
+    page, names = page_of(request, campaign.sends.defer("settings"), 10), names_in(request.workspace, campaign.config)
+    context = {
+        "campaign": campaign,
+        "config": campaign.config,
+        "conditions": list(map(_in_words, campaign.config["where"])),
+        "sources": _sources(campaign),
+        "faults": names.faults[:5],
+        "can_be_marked": campaign.config["feed"] or names.new,
+        "page": page,
+        "is_busy": any(send.is_moving for send in page),
+    }
+    return render(request, "delivery/campaign.html", context)
+
+
+@workspace_view(get=Role.EDITOR)
+def campaign_send(request: Request, pk: int) -> HttpResponse:
+    campaign, actor = campaign_of(request, pk), request.user.email
+    with timezone.override(campaign.zone):
+        form = TimeForm(request.POST if "later" in request.POST else None)
+        is_timed = form.is_valid()
+    if is_timed or "call_off" in request.POST:
+        saving.send_later(campaign, form.cleaned_data["at"] if is_timed else None, actor)
+        return redirect(campaign)
+    if (after := request.POST.get("after", "")).isdecimal() and not form.is_bound:
+        return redirect(controls.start(campaign, actor, int(after[:18])))
+    if under_way := controls.open_send(campaign):
+        return redirect(under_way)
+    context: dict[str, Any] = {
+        "campaign": campaign,
+        "form": form,
+        "after": campaign.sends.values_list("pk", flat=True).first() or 0,
+        "refreshed": [one["source"] for one in _sources(campaign) if one["is_refreshed"]],
+        "faults": names_in(request.workspace, campaign.config).faults[:5],
+        "sends_email": settings.SENDS_EMAIL,
+        "lacks_base_url": settings.SENDS_EMAIL and not settings.BASE_URL,
+    }
+    try:
+        context["reach"] = Audience(campaign, campaign.config).reach()
+    except UserError as error:
+        context["faults"] = [str(error), *context["faults"]]
+    return render(request, "delivery/confirm.html", context)
+
+
+@require_POST
+@workspace_view()
+def campaign_mark(request: Request, pk: int) -> HttpResponse:
+    campaign = campaign_of(request, pk)
+    controls.mark_as_sent(campaign, request.user.email)
+    messages.success(request, "What is there now counts as sent. Only later items will go out.")
+    return redirect(campaign)
+
+
+@require_POST
+@workspace_view()
+def campaign_delete(request: Request, pk: int) -> HttpResponse:
+    campaign = campaign_of(request, pk)
+    saving.delete_campaign(campaign, request.user.email)
+    messages.success(request, f"“{campaign}” is deleted.")
+    return redirect("campaigns")

@@ -1,0 +1,23 @@
+"""What higher apps hold about a person. Each registers its own in `AppConfig.ready()`."""
+
+from collections.abc import Iterable
+from typing import Any, Protocol
+
+from recipients.models import Recipient
+
+
+class Holding(Protocol):
+    """`addresses` are the person's present and earlier ones."""
+
+    # The template of its card on the recipient's page, which gets what `panel_context` returns.
+    panel: str
+
+    def panel_context(self, recipient: Recipient) -> dict[str, Any]: ...
+
+    def hand_over(self, recipient: Recipient, addresses: list[str]) -> dict[str, Any]: ...
+
+    def erase(self, recipient: Recipient, addresses: list[str]) -> Iterable[int]:
+        """Returns the sources whose kept input may have the person in it."""
+
+
+HOLDINGS: list[Holding] = []
