@@ -3,7 +3,7 @@ import logging
 from celery import shared_task
 from django.apps import apps
 
-from datasources.jobs import health, starting
+from datasources.jobs import health, lifecycle, starting
 
 logger = logging.getLogger(__name__)
 
@@ -19,3 +19,4 @@ def perform(model_name: str, pk: int) -> None:
 @shared_task(name="datasources.ping")
 def ping() -> None:
     health.beat("workers")
+    lifecycle.tidy_up_after_crashes()

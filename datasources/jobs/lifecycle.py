@@ -2,9 +2,11 @@
 
 import errno
 import logging
+import re
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from django.conf import settings
 from django.db import Error, IntegrityError, connection, transaction
 from django.utils import timezone
 
@@ -98,6 +100,20 @@ def _tidy_up(job: Job, channel: Channel) -> None:
             release_input(job)
         discard_spool(job)
         discard_earlier_spools(job)
+
+
+def tidy_up_after_crashes() -> None:
+    """A process that died just after its job had ended has left the input in this machine's spool."""
+    keys = {path.name.partition(".")[0] for name in ("spool", "jobs") for path in (settings.DATA_DIR / name).iterdir()}
+    for model in JOB_MODELS:
+        prefix = f"{model._meta.model_name}-"
+        for pk in (int(key.removeprefix(prefix)) for key in keys if re.fullmatch(rf"{prefix}\d+", key)):
+            job = model._default_manager.filter(pk=pk).first() or model(pk=pk, status=Status.FAILED)
+            if not job.is_active:
+                channel = channel_of(job)
+                with channel.lock() as is_free:
+                    if is_free:
+                        _tidy_up(job, channel)
 
 
 def fail_if_dead(job: Job) -> bool:

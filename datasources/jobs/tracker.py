@@ -52,7 +52,8 @@ class Tracker:
         self.is_cancelled = False
         self._channel, self._observer = channel, observer
         self._stage_started = time.monotonic()
-        self._done = threading.Event()
+        self._is_done = False
+        self._news = threading.Event()
         self._thread = threading.Thread(target=self._beat, daemon=True)
 
     def __enter__(self) -> Self:
@@ -60,11 +61,16 @@ class Tracker:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._done.set()
+        self._is_done = True
+        self._news.set()
         self._thread.join()
 
     def _beat(self) -> None:
-        while not self._done.wait(_BEAT_SECONDS):
+        while True:
+            self._news.wait(_BEAT_SECONDS)
+            self._news.clear()
+            if self._is_done:
+                return
             progress, elapsed = self.progress, time.monotonic() - self._stage_started
             has_pace = 0 < progress.share < 1 and elapsed > _ESTIMATE_AFTER_SECONDS
             progress.seconds_left = elapsed / progress.share - elapsed if has_pace else None
@@ -82,6 +88,7 @@ class Tracker:
     def enter(self, stage: str) -> None:
         self.check()
         self.progress.stage, self.progress.share, self._stage_started = stage, 0, time.monotonic()
+        self._news.set()
 
     def advance(self, share: float) -> None:
         self.check()

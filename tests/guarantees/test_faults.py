@@ -14,7 +14,8 @@ from celery import Celery
 from django.conf import settings
 from django.db import connection
 
-from datasources.inputs import partial_path
+from datasources import tasks
+from datasources.inputs import partial_path, spool_path
 from datasources.jobs import lifecycle, tick
 from datasources.jobs.starting import nudge, perform
 from datasources.models import Change, Run, Trigger
@@ -89,8 +90,17 @@ def test_the_worker_is_killed_at_random_moments(export, command):
         wait_until(lambda victim=victim: runner() != victim)
     nudge(run := export.next_run())
     assert export.settle(run) == "succeeded"
-    assert list((settings.DATA_DIR / "spool").iterdir()) == []
+    wait_until(lambda: tasks.ping() or not any((settings.DATA_DIR / "spool").iterdir()))
     print("Last stage reported before the kill, and the run's status:", dict(outcomes))
+
+
+def test_input_that_a_process_left_after_its_run_had_ended_is_deleted(export, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(lifecycle, "_tidy_up", lambda *_: None)
+        perform(run := export.next_run())
+    assert spool_path(run).exists()
+    tasks.ping()
+    assert not spool_path(run).exists()
 
 
 def test_the_worker_is_killed_while_idle(export, command):
