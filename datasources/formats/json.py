@@ -23,6 +23,7 @@ class JsonReader(TreeReader):
 
     def survey(self, outline: Outline) -> None:
         scanner = Scanner(self.input)
+        outline.is_array = scanner.peek() == "["
         try:
             while scanner.peek():
                 self._survey_value(scanner, outline, (), 0)

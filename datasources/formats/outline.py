@@ -19,6 +19,9 @@ class Outline:
         self._average: dict[Steps, float] = {}
         self._leaves: set[Steps] = set()
         self._hollow: set[Steps] = set()
+        self._wants_addresses = data.is_key("email") or data.is_key("value")
+        # Whether the input as a whole is a JSON array.
+        self.is_array = False
 
     def add(self, steps: Steps, *, leaf: bool = False, filled: bool = False, hollow: bool = False) -> None:
         """One element. A `leaf` has no members, and a `hollow` one may be a list with nothing in it."""
@@ -64,8 +67,14 @@ class Outline:
         holders = self._holders()
         repeated = {steps for steps in self._values if self._outermost_repeated(steps) == steps}
         main = next((steps for steps in repeated if self._weight(steps) * 2 > total), None)
-        if main is not None and (not holders or (main in self._leaves and self._input.is_key(".".join(main[-1:])))):
+        if main is not None and main in self._leaves and self._input.is_key(".".join(main[-1:])):
             return main
+        if main is not None and not holders:
+            # Bare values beside others are a single record's tags, unless addresses are wanted.
+            is_tags = main in self._leaves and self._weight(main) < total
+            if self.is_array and not self._wants_addresses:
+                return ()
+            return main[:-1] if is_tags and not self._wants_addresses else main
         if keyed := {steps for steps in map(self._outermost_repeated, holders) if steps is not None}:
             return max(sorted(keyed), key=self._weight)
         if holders:

@@ -105,3 +105,15 @@ def test_a_broken_feed_leaves_the_content_as_it_was(shop, settings, content, mes
     _, before = load(shop, rss("<title>Kept</title>"))
     run, after = load(shop, content, format="rss")
     assert message in failure(run) and after == before
+
+
+@pytest.mark.parametrize(
+    ("content", "record"),
+    [
+        ('[{"title": "A", "tags": ["x", "y"]}]', {"title": "A", "tags": ["x", "y"]}),
+        ('[{"title": "A", "lines": [{"n": 1}, {"n": 2}]}]', {"title": "A", "lines": [{"n": 1}, {"n": 2}]}),
+        ("<posts><post><title>A</title><tag>x</tag><tag>y</tag></post></posts>", {"title": "A", "tag": ["x", "y"]}),
+    ],
+)
+def test_a_single_record_is_not_mistaken_for_what_repeats_inside_it(shop, content, record):
+    assert [item.record for item in shop.run(content, "News", target="content").source.content_items.all()] == [record]
