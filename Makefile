@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: run test faults lint bench lock
+.PHONY: run test faults lint bench bench-rivals lock
 
 run: .venv/installed
 	$(BIN)/headwater serve --demo $(ARGS)
@@ -25,6 +25,12 @@ lint: .venv/installed-dev
 
 bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks $(ARGS)
+
+# In an environment of its own, so that their dependencies stay out of the locked one.
+bench-rivals:
+	test -x .venv-rivals/bin/python || $(PYTHON) -m venv .venv-rivals
+	.venv-rivals/bin/pip install --quiet --disable-pip-version-check --editable '.[rivals]' ijson pytest
+	.venv-rivals/bin/python -m benchmarks rivals $(ARGS)
 
 # Needs uv.
 lock:

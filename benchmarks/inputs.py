@@ -1,13 +1,16 @@
 """Seeded input files."""
 
 import csv
+import json
 import random
 from collections.abc import Iterable
 from datetime import date, timedelta
+from itertools import chain
 from pathlib import Path
 
 _NAME_PARTS = "al ber cor dan el fin gar hol is jen kov lin mar nov or pet ros stan tom vik".split()
 _CHANGED_ONE_IN = 100
+_AT_ONCE = 1000
 
 
 class _Maker(random.Random):
@@ -22,42 +25,64 @@ class _Maker(random.Random):
 
 
 def _write(path: Path, records: Iterable[dict[str, object]]) -> Path:
+    """In the format that the name says. A file that is there already has the same records."""
+    if path.exists():
+        return path
     with path.open("w", encoding="utf-8", newline="") as stream:
-        writer = csv.writer(stream, lineterminator="\n")
-        for number, record in enumerate(records):
-            writer.writerows([record.values()] if number else [record, record.values()])
+        if path.suffix == ".csv":
+            writer = csv.writer(stream, lineterminator="\n")
+            for number, record in enumerate(records):
+                writer.writerows([record.values()] if number else [record, record.values()])
+        elif path.suffix == ".json":
+            stream.writelines(f"{',' if number else '['}\n{json.dumps(one)}" for number, one in enumerate(records))
+            stream.write("\n]")
+        else:
+            cells = ("".join(f"<{name}>{value}</{name}>" for name, value in one.items()) for one in records)
+            stream.writelines(
+                chain(["<contacts>\n"], (f"<contact>{one}</contact>\n" for one in cells), ["</contacts>"])
+            )
     return path
 
 
-def contacts(path: Path, count: int, changed: bool = False) -> Path:
+def contacts(folder: Path, count: int, kind: str = "csv", changed: bool = False) -> Path:
     """Twenty standard fields. With `changed`, one contact in a hundred has other points."""
+    if (path := folder / f"contacts-{count}{'-changed' * changed}.{kind}").exists():
+        return path
     make = _Maker(20)
-    given, family, towns, hosts = (make.names(size) for size in (2000, 8000, 4000, 2000))
+    given, family, towns, hosts = (make.names(size) for size in (3000, 40_000, 5000, 3000))
+    born, recent = (
+        [f"{make.day(first, years):%m/%d/%Y}" for _ in range(50_000)] for first, years in ((1945, 60), (2012, 14))
+    )
+    pools = {
+        "gender": "fm",
+        "street": [f"{make.choice(family)} Road {make.randint(1, 300)}" for _ in range(200_000)],
+        "city": towns,
+        "zip": [f"{number:05}" for number in range(10**5)],
+        "state": towns[:50],
+        "country": towns[:50],
+        "birthdate": born,
+        **dict.fromkeys(("reg_date", "first_sale", "last_sale", "last_active"), recent),
+        "top_category": [make.items(200) for _ in range(200_000)],
+        "top_brands": [make.items(1000) for _ in range(200_000)],
+        "top_products": [make.items(50_000) for _ in range(200_000)],
+    }
 
-    def contact(number: int) -> dict[str, object]:
-        first, last = make.choice(given), make.choice(family)
-        recent = ("reg_date", "first_sale", "last_sale", "last_active")
-        return {
-            "email": f"{first}.{last}.{number}@{make.choice(hosts)}.example.org".lower(),
-            "client_id": f"K-{number:07}",
-            "first_name": first,
-            "last_name": last + "ská" * (number % 8 == 0),
-            "gender": make.choice("fm"),
-            "mobile": f"+4207{make.randrange(10**8):08}",
-            "street": f"{make.choice(family)} Road {make.randint(1, 300)}",
-            "city": make.choice(towns),
-            "zip": f"{make.randrange(10**5):05}",
-            "state": make.choice(towns[:40]),
-            "country": make.choice(towns[:20]),
-            "birthdate": f"{make.day(1945, 60):%m/%d/%Y}",
-            **{name: f"{make.day(2012, 14):%m/%d/%Y}" for name in recent},
-            "top_category": make.items(300),
-            "top_brands": make.items(1500),
-            "top_products": make.items(60_000),
-            "bonus_points": make.randrange(6000) + (changed and number % _CHANGED_ONE_IN == 0),
-        }
+    def some_contacts(start: int) -> Iterable[dict[str, object]]:
+        size = min(_AT_ONCE, count - start)
+        drawn = (make.choices(pool, k=size) for pool in (given, family, hosts, range(10**8), *pools.values()))
+        for number, (first, last, host, digits, *others) in enumerate(zip(*drawn, strict=True), start):
+            address = f"{first}.{last}{number}@{host}.example.org"
+            yield {
+                "email": address.lower() if number % 20 else address,
+                "client_id": f"K{number:08}",
+                "first_name": first,
+                "last_name": last + "ská" * (number % 8 == 0),
+                "mobile": f"+4207{digits:08}",
+                **dict(zip(pools, others, strict=True)),
+                "bonus_points": digits % 5000 + (changed and number % _CHANGED_ONE_IN == 0),
+            }
 
-    return _write(path, map(contact, range(count)))
+    return _write(path, chain.from_iterable(map(some_contacts, range(0, count, _AT_ONCE))))
 
 
 def events(path: Path, count: int) -> Path:
@@ -77,6 +102,8 @@ def events(path: Path, count: int) -> Path:
 
 def product_feed(path: Path, count: int) -> Path:
     """A Heureka feed with repeated parameters, and an element that only its last items have."""
+    if path.exists():
+        return path
     make = _Maker(22)
     words, brands = make.names(5000), make.names(300)
     with path.open("w", encoding="utf-8") as stream:

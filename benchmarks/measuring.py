@@ -2,6 +2,7 @@
 
 import re
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -12,6 +13,7 @@ from subprocess import TimeoutExpired
 from typing import Any
 
 from tests.support.installation import Installation
+from tests.support.services import Postgres
 
 
 @dataclass(frozen=True)
@@ -49,21 +51,24 @@ def follow(process: Any) -> Figure:
     started, megabytes = time.perf_counter(), 0.0
     while process.poll() is None:
         with suppress(TimeoutExpired):
-            process.wait(0.05)
+            process.wait(0.005 if time.perf_counter() - started < 3 else 0.05)
         megabytes = max(megabytes, _peaks(process.pid))
     return Figure(time.perf_counter() - started, megabytes)
 
 
 class Subject:
-    """A fresh installation on one database."""
+    """A fresh installation: on a new database of the PostgreSQL server, or else on SQLite."""
 
-    def __init__(self, database: str, folder: Path, url: str) -> None:
-        folder.mkdir()
-        self.database, self.folder = database, folder
-        self.installation = Installation(folder, **{"DATABASE_URL": url} if url else {})
+    def __init__(self, folder: Path, server: Postgres | None) -> None:
+        self.database, self.server = "PostgreSQL" if server else "SQLite", server
+        self.folder = Path(tempfile.mkdtemp(dir=folder))
+        self.installation = Installation(self.folder, **{"DATABASE_URL": server.new_database()} if server else {})
         self.installation.call("migrate")
         self.start_up = 0.0
-        self.start_up = median(self.measure("dump").seconds for _ in range(3))
+        self.start_up = median(self.measure("dump").seconds for _ in range(5))
+
+    def another(self) -> "Subject":
+        return Subject(self.folder, self.server)
 
     def apply(self, toml: str) -> None:
         self.installation.call("apply", self.installation.file("configuration.toml", toml))
@@ -79,5 +84,5 @@ class Subject:
 
 
 def report(database: str, work: str, figure: Figure, baseline: float) -> None:
-    cells = [database, work, f"{figure.seconds:.2f}", f"{baseline:.2f}", f"{figure.seconds / baseline:.2f}"]
+    cells = [database, work, f"{figure.seconds:.3g}", f"{baseline:.3g}", f"{figure.seconds / baseline:.2f}"]
     print(f"| {' | '.join(cells)} | {f'{figure.megabytes:.0f}' if figure.megabytes else ''} |", flush=True)

@@ -50,13 +50,14 @@ def _bare_loop(port: int, content: dict[str, str], count: int) -> None:
             connection.send_messages([message])
 
 
-def run(subject: Subject, folder: Path, count: int) -> None:
+def send(subject: Subject, folder: Path, rows: int) -> None:
+    count = rows // 10
     port, installation = free_port(), subject.installation
     installation.environment |= {
         "EMAIL_URL": f"smtp://127.0.0.1:{port}",
         "HEADWATER_BASE_URL": "https://mail.example.com",
     }
-    installation.call("load", inputs.readers(folder / "readers.csv", count, _PRODUCTS), "--list", "Readers")
+    installation.call("load", inputs.readers(folder / f"readers-{count}.csv", count, _PRODUCTS), "--list", "Readers")
     installation.call("load", inputs.product_feed(folder / "goods.xml", _PRODUCTS), "--table", "Goods")
     installation.call("load", inputs.blog(folder / "blog.xml", 5), "--content", "Blog")
     subject.apply(_CAMPAIGN)

@@ -138,15 +138,6 @@ def discard_spool(job: Job) -> None:
         path.unlink(missing_ok=True)
 
 
-def discard_earlier_spools(job: Job) -> None:
-    """A process that is killed just after its job has ended leaves the input behind."""
-    kind = job.key.partition("-")[0]
-    numbers = [path.stem.removeprefix(f"{kind}-") for path in spool_path(job).parent.glob(f"{kind}-*")]
-    jobs = type(job)._default_manager.filter(pk__in=list(filter(str.isdecimal, numbers)), pk__lt=job.pk)
-    for earlier in jobs.filter(source=job.source_id).exclude(status__in=ACTIVE):
-        discard_spool(earlier)
-
-
 def fetch(job: Job, tracker: Tracker, validators: dict[str, str]) -> tuple[Path, dict[str, str]]:
     """The job's input, with its own validators.
 

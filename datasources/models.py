@@ -263,6 +263,12 @@ class Run(Job):
     mapping = models.JSONField(default=list)
     date_order = models.CharField(max_length=3, blank=True)
 
+    class Meta(Job.Meta):
+        indexes = [
+            models.Index(fields=["status", "source", "id"], name="run_by_status"),
+            models.Index(fields=["source", "id"], name="run_by_source"),
+        ]
+
     def __str__(self) -> str:
         return f"Run {self.pk}"
 
@@ -420,6 +426,18 @@ class Version(models.Model):
 
     def __str__(self) -> str:
         return f"{self.scope} {self.number}"
+
+
+class FingerprintBlock(models.Model):
+    """Part of what `runs.fingerprints` keeps for a source. The first block also has the `header`."""
+
+    source = models.ForeignKey(Source, models.CASCADE, related_name="fingerprint_blocks")
+    scope = models.TextField()
+    header = models.JSONField(null=True)
+    data = models.BinaryField()
+
+    def __str__(self) -> str:
+        return f"Fingerprints of {self.source}"
 
 
 class Webhook(models.Model):

@@ -2,9 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence, Set
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from datasources.formats.base import Batch, Reader
 from datasources.mapping.entries import Entry, MappingError, entries_of
@@ -22,6 +22,27 @@ from datasources.values.constraints import Constraints
 from workspaces.models import Workspace
 
 
+class Fingerprinting(NamedTuple):
+    # The columns by which two records can be about the same row.
+    keys: tuple[str, ...]
+    # What the rows' history is filed under.
+    subject: str
+
+
+class ReadAgain(Exception):
+    """With the ids of the rows whose records must not be passed over this time, or None for all."""
+
+
+class PassedOver(Protocol):
+    """`passed` records were not staged, because they would leave their rows unchanged."""
+
+    passed: int
+
+    def may_repeat(self, key: str) -> bool: ...
+
+    def without_passed(self, pages: Iterable[Sequence[Sequence[int]]]) -> Iterable[list[int]]: ...
+
+
 @dataclass(frozen=True)
 class Import:
     """What a writer knows of its run."""
@@ -33,6 +54,7 @@ class Import:
     # It gets longer while rows are staged, if the plan grows.
     entries: Sequence[Entry]
     scratch: Scratch
+    ledger: PassedOver | None = None
 
 
 @dataclass(frozen=True)
@@ -46,6 +68,8 @@ class Plan:
     warnings: Sequence[str] = ()
     # Gives entries for the paths that a batch is the first to have.
     grow: Callable[[Batch], list[Entry]] | None = None
+    # If it was suggested from the first records, and holds only while later ones have no other paths than these.
+    assumed_paths: Set[str] | None = None
 
 
 class Rejection(NamedTuple):
@@ -111,6 +135,10 @@ class Writer(ABC):
     def apply(self) -> dict[str, Any]:
         """Write the difference and its history, in the transaction that found it. Returns what undo must know."""
 
+    def written_rows(self) -> Iterable[Sequence[Sequence[int]]]:
+        """For a target with fingerprints: pages of the `seq` and row id of each record that was applied."""
+        raise NotImplementedError
+
 
 @dataclass(frozen=True)
 class Link:
@@ -135,6 +163,8 @@ class Target(ABC):
     keeps_suggestion = True
     # Whether a run can start from the first records alone, whatever the format.
     plans_from_sample = False
+    # Whether it can if they need no new field, and later records turn out to have the same paths.
+    trusts_sample = False
     reads_news_feeds = False
     # Whether it is usual for new rows to take the place of old ones.
     rotates = False
@@ -190,6 +220,10 @@ class Target(ABC):
     def can_suggest_from(self, sample: Structure) -> bool:
         """Whether the first records are enough to go by."""
         return True
+
+    def fingerprinting(self, plan: Plan) -> Fingerprinting | None:
+        """Only where a record that has been applied would count as unchanged, and write nothing, a second time."""
+        return None
 
     def refine(self, rows: Rows) -> None:  # noqa: B027
         """Turn the mapping targets that are not fields into what is stored."""

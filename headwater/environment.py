@@ -90,7 +90,8 @@ def database(folder: Path) -> dict[str, Any]:
             "transaction_mode": "IMMEDIATE",
             # A writer queues behind a merge, however large.
             "timeout": 3600,
-            "init_command": "PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 67108864",
+            "init_command": "PRAGMA page_size = 16384; PRAGMA temp.page_size = 32768; PRAGMA journal_mode = WAL; "
+            "PRAGMA journal_size_limit = 67108864",
         },
     }
     return _read("DATABASE_URL", parse, embedded, "a postgresql:// address, or unset for the embedded database")

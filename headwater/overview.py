@@ -1,10 +1,12 @@
 """The overview page."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from heapq import nlargest
 from itertools import chain
 from operator import itemgetter
 from typing import Any
 
+from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import render
 
@@ -39,6 +41,12 @@ def _halted(campaign: Campaign) -> Iterator[dict[str, Any]]:
         yield {"name": campaign, "state": state, "tone": send.status, "text": send.message, "url": url}
 
 
+def _recent_runs(sources: Iterable[Source]) -> QuerySet[Run]:
+    """Each source's latest come from an index. Asked for the workspace's, SQLite would sort them all."""
+    latest = (pk for source in sources for pk in source.run_set.values_list("pk", flat=True)[:_SHOWN])
+    return Run.objects.filter(pk__in=nlargest(_SHOWN, latest)).select_related("source")
+
+
 @workspace_view()
 def overview(request: Request) -> HttpResponse:
     sources = request.workspace.sources.order_by("name_key")
@@ -49,7 +57,7 @@ def overview(request: Request) -> HttpResponse:
         "has_sources": bool(sources or campaigns),
         "alive": health.alive(),
         "attention": list(chain(*map(_halted, campaigns), *map(_needing_attention, sources))),
-        "runs": Run.objects.filter(source__workspace=request.workspace).select_related("source")[:_SHOWN],
+        "runs": _recent_runs(sources),
         "growth": growth_lines(request.workspace),
         "upcoming": sorted([*upcoming, *sends], key=itemgetter(0))[:_SHOWN],
     }

@@ -14,15 +14,15 @@ _LISTS_SHOWN = 4
 
 
 def note_list_sizes() -> None:
-    for pk, size in [(one.pk, one.memberships.count()) for one in RecipientList.objects.all()]:
+    for pk in RecipientList.objects.values_list("pk", flat=True):
         with transaction.atomic():
-            if RecipientList.objects.select_for_update(no_key=True).filter(pk=pk).exists():
-                ListSize.objects.update_or_create(list_id=pk, day=timezone.now().date(), defaults={"size": size})
+            if one := RecipientList.objects.select_for_update(no_key=True).filter(pk=pk).first():
+                ListSize.objects.update_or_create(list=one, day=timezone.now().date(), defaults={"size": one.size})
 
 
 def _sizes(recipient_list: RecipientList) -> list[int]:
     today = timezone.now().date()
-    noted = dict(recipient_list.sizes.values_list("day", "size")) | {today: recipient_list.memberships.count()}
+    noted = dict(recipient_list.sizes.values_list("day", "size")) | {today: recipient_list.size}
     first = today - timedelta(_DAYS)
     sizes = [noted[max(before)] if (before := [day for day in noted if day <= first]) else 0]
     for offset in range(1, _DAYS + 1):
@@ -33,9 +33,9 @@ def _sizes(recipient_list: RecipientList) -> list[int]:
 def growth_lines(workspace: Workspace) -> list[dict[str, Any]]:
     """For the largest lists."""
     lines: list[dict[str, Any]] = []
-    for recipient_list in workspace.lists.all():
+    for recipient_list in workspace.lists.order_by("-size", "name_key")[:_LISTS_SHOWN]:
         sizes = _sizes(recipient_list)
         heights = (size * _HEIGHT / (max(sizes) or 1) for size in sizes)
         points = " ".join(f"{day * _WIDTH // _DAYS},{_HEIGHT + 1 - height:.1f}" for day, height in enumerate(heights))
         lines.append({"list": recipient_list, "size": sizes[-1], "change": sizes[-1] - sizes[0], "points": points})
-    return sorted(lines, key=lambda line: -line["size"])[:_LISTS_SHOWN]
+    return lines

@@ -18,6 +18,8 @@ from recipients.search import search_text
 from workspaces.errors import UserError
 from workspaces.models import Activity, Workspace, name_key
 
+_FEW_MEMBERS = 5000
+
 
 def list_named(workspace: Workspace, name: str) -> RecipientList | None:
     return workspace.lists.filter(name_key=name_key(name)).first()
@@ -28,7 +30,7 @@ def sources_of(recipient_list: RecipientList) -> list[Source]:
 
 
 def create_list(workspace: Workspace, name: str) -> RecipientList:
-    with changing(workspace, PEOPLE):
+    with changing(workspace, PEOPLE, keeps_fingerprints=True):
         if list_named(workspace, name):
             raise UserError("Another list has this name.")
         return RecipientList.objects.create(workspace=workspace, name=name)
@@ -48,8 +50,11 @@ def with_opt_out(recipients: QuerySet[Recipient]) -> QuerySet[Any]:
 
 
 def members_of(recipient_list: RecipientList) -> QuerySet[Recipient]:
-    memberships = Membership.objects.filter(list=recipient_list, recipient=OuterRef("pk"))
-    return recipient_list.workspace.recipients.filter(Exists(memberships))
+    """SQLite cannot tell when sorting a few members beats going through the workspace's recipients in order."""
+    memberships = Membership.objects.filter(list=recipient_list)
+    if recipient_list.size <= _FEW_MEMBERS:
+        return Recipient.objects.filter(pk__in=memberships.values("recipient"))
+    return recipient_list.workspace.recipients.filter(Exists(memberships.filter(recipient=OuterRef("pk"))))
 
 
 def lists_of(recipient: Recipient) -> QuerySet[RecipientList]:
@@ -79,20 +84,21 @@ def _write(recipient: Recipient, values: dict[str, Any], actor: str) -> None:
 
 def add_member(recipient_list: RecipientList, email: str, values: dict[str, Any], actor: str) -> Recipient:
     workspace = recipient_list.workspace
-    with changing(workspace, PEOPLE):
+    with changing(workspace, PEOPLE, keeps_fingerprints=True):
         if not RecipientList.objects.filter(pk=recipient_list.pk).exists():
             raise UserError("The list has been deleted.")
         Erasures(workspace).refuse(email)
         recipient, _ = Recipient.objects.get_or_create(workspace=workspace, email=email)
         _write(recipient, {name: value for name, value in values.items() if value is not None}, actor)
         _note(recipient, "added to", actor, {"list_name": recipient_list.name})
-        Membership.objects.update_or_create(list=recipient_list, recipient=recipient, defaults={"added_by_run": None})
+        _, is_new = recipient_list.memberships.update_or_create(recipient=recipient, defaults={"added_by_run": None})
+        recipient_list.grow(is_new)
     return recipient
 
 
 def edit_recipient(recipient: Recipient, email: str, values: dict[str, Any], actor: str) -> None:
     workspace = recipient.workspace
-    with changing(workspace, PEOPLE):
+    with changing(workspace, PEOPLE, keeps_fingerprints=True):
         current = workspace.recipients.filter(pk=recipient.pk).first()
         if current is None:
             raise UserError("The recipient has been deleted.")
@@ -108,8 +114,9 @@ def edit_recipient(recipient: Recipient, email: str, values: dict[str, Any], act
 
 
 def remove_member(recipient_list: RecipientList, recipient: Recipient, actor: str) -> None:
-    with changing(recipient.workspace, PEOPLE):
+    with changing(recipient.workspace, PEOPLE, keeps_fingerprints=True):
         if Membership.objects.filter(list=recipient_list, recipient=recipient).delete()[0]:
+            recipient_list.grow(-1)
             _note(recipient, "removed from", actor, {"list_name": recipient_list.name})
 
 

@@ -54,6 +54,8 @@ class Recipient(models.Model):
 
     def delete(self, *args: Any, **kwargs: Any) -> Any:
         Change.objects.filter(subject__in=(RECIPIENT, EVENTS), row=str(self.pk)).delete()
+        is_member = models.Exists(Membership.objects.filter(list=models.OuterRef("pk"), recipient=self))
+        self.workspace.lists.filter(is_member).update(size=models.F("size") - 1)
         return super().delete(*args, **kwargs)
 
     @property
@@ -64,6 +66,8 @@ class Recipient(models.Model):
 class RecipientList(Named):
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="lists")
     created_at = models.DateTimeField(default=timezone.now)
+    # Kept by everything that writes memberships, since counting a million takes longer than a page may.
+    size = models.BigIntegerField(default=0)
 
     class Meta:
         verbose_name = "list"
@@ -72,6 +76,9 @@ class RecipientList(Named):
 
     def get_absolute_url(self) -> str:
         return reverse("list", args=[self.pk])
+
+    def grow(self, by: int) -> None:
+        RecipientList.objects.filter(pk=self.pk).update(size=models.F("size") + by)
 
 
 class Membership(models.Model):

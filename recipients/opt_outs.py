@@ -8,7 +8,7 @@ from workspaces.models import Activity, Workspace
 
 
 def opt_out(workspace: Workspace, email: str, origin: str, origin_name: str) -> None:
-    with changing(workspace, PEOPLE):
+    with changing(workspace, PEOPLE, keeps_fingerprints=True):
         if email in (erasures := Erasures(workspace)):
             erasures.note_opt_outs([erasures.digest(email)])
             return

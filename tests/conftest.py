@@ -8,6 +8,7 @@ from django.test import Client
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
+from headwater import celery  # noqa: F401
 from products.models import Table
 from products.tables import delete_table
 from tests.support.installation import Installation

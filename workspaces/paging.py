@@ -15,8 +15,14 @@ def search_text(request: HttpRequest) -> str:
     return request.GET.get("q", "").replace("\0", "").strip()[:200]
 
 
-def page_of(request: HttpRequest, rows: QuerySet[Any, Any], size: int = PAGE_SIZE) -> Page[Any]:
-    return Paginator(rows, size).get_page(request.GET.get("page"))
+def page_of(
+    request: HttpRequest, rows: QuerySet[Any, Any], size: int = PAGE_SIZE, count: int | None = None
+) -> Page[Any]:
+    """A `count` that is known spares the query for it."""
+    paginator = Paginator(rows, size)
+    if count is not None:
+        paginator.count = count
+    return paginator.get_page(request.GET.get("page"))
 
 
 def sorted_by_request(

@@ -1,12 +1,14 @@
 from abc import ABC, abstractmethod
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from datasources.formats.digests import Sieve
 from datasources.limits import Limits
 from datasources.setting import Config
 from datasources.values.text import clean
@@ -102,12 +104,44 @@ class Batch(ABC):
         """The paths at the top level."""
         return self.paths()
 
+    def digests(self, sieve: Sieve) -> list[int]:
+        """For the batches of a list's input, like `only`."""
+        raise NotImplementedError
+
+    def only(self, indexes: Sequence[int]) -> "Batch":
+        raise NotImplementedError
+
     @abstractmethod
     def record(self, index: int) -> dict[str, Any]: ...
 
     @cached_property
     def all_records(self) -> list[dict[str, Any]]:
         return [self.record(index) for index in range(len(self))]
+
+
+class Sifted(NamedTuple):
+    """The records that a sieve does not know with their digests, and its places of those that it does."""
+
+    batch: Batch
+    digests: Sequence[int] = ()
+    passed: Sequence[int] = ()
+
+
+def sift(batch: Batch, sieve: Sieve | None) -> Sifted:
+    if sieve is None:
+        return Sifted(batch)
+    digests = batch.digests(sieve)
+    if not sieve.known:
+        return Sifted(batch, digests)
+    places = sieve.places_of(digests)
+    for index in batch.faults:
+        places[index] = -1
+    left = [index for index, place in enumerate(places) if place < 0]
+    return Sifted(batch.only(left), [digests[index] for index in left], [place for place in places if place >= 0])
+
+
+class WrongGuess(Exception):
+    """What the start of the input suggested does not hold for all of it."""
 
 
 class Reader(ABC):
@@ -129,3 +163,14 @@ class Reader(ABC):
     @abstractmethod
     def batches(self) -> Iterator[Batch]:
         """Read from the start. It can be called again."""
+
+    def sifted(self, sieve: Sieve | None) -> Iterator[Sifted]:
+        """For reading the whole input. A batch may be empty."""
+        return (sift(batch, sieve) for batch in self.batches())
+
+    def guessing(self) -> AbstractContextManager[None]:
+        """Within it, the reader may go by the start of the input. A RunError may then turn into WrongGuess."""
+        return nullcontext()
+
+    def confirm_guess(self) -> None:  # noqa: B027
+        """Raises WrongGuess, after which the reader knows better."""

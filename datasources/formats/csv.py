@@ -1,14 +1,17 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 
 from datasources.errors import RunError
-from datasources.formats.base import Input
+from datasources.formats.base import Input, Sifted
 from datasources.formats.decoding import ENCODING, text_chunks
+from datasources.formats.digests import Sieve
 from datasources.formats.header import HEAD_ROWS, HEADER_ROW, Header, Row, find_header
+from datasources.formats.second_process import is_large, parsed_elsewhere
 from datasources.formats.table import Block, TableReader
 from datasources.setting import Setting
 
@@ -91,6 +94,9 @@ class CsvReader(TableReader):
             yield lines
         yield [unfinished] if unfinished else []
 
+    def sifted(self, sieve: Sieve | None) -> Iterator[Sifted]:
+        return parsed_elsewhere(self, "sifted", sieve) if is_large(self) else super().sifted(sieve)
+
     def blocks(self) -> Iterator[Block]:
         first, lines = 1, []
         for block in self._line_blocks():
@@ -108,11 +114,13 @@ class CsvReader(TableReader):
         if lines:
             raise _open_quote(first)
 
-    def _parse(self, first: int, lines: list[str]) -> tuple[list[int], list[list[str]], int]:
+    def _parse(self, first: int, lines: list[str]) -> tuple[Sequence[int], list[list[str]], int]:
         """The whole records in these lines, and how many lines they take. The last record may go on in later lines."""
         dialect = self._dialect(self._delimiter)
-        remaining = iter(lines)
-        parser = csv.reader(remaining, strict=True, **dialect)
+        with suppress(csv.Error):
+            if len(rows := list(csv.reader(lines, strict=True, **dialect))) == len(lines):
+                return range(first, first + len(lines)), rows, len(lines)
+        parser = csv.reader(lines, strict=True, **dialect)
         positions, rows, used = [], [], 0
         while True:
             try:

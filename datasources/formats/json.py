@@ -46,7 +46,11 @@ class JsonReader(TreeReader):
             hollow = True
             for _ in scanner.items():
                 hollow = False
-                self._survey_value(scanner, outline, steps, depth + 1)
+                if steps and outline.knows(steps):
+                    for _ in scanner.several_items():
+                        outline.add_unread(steps)
+                else:
+                    self._survey_value(scanner, outline, steps, depth + 1)
             if hollow:
                 outline.add(steps, hollow=True)
         elif opening == "{":
@@ -73,7 +77,7 @@ class JsonReader(TreeReader):
                 elif steps is None:
                     scanner.value()
                 else:
-                    yield scanner.value()
+                    yield from scanner.several_items()
         elif opening == "{" and steps != ():
             for name in scanner.names():
                 on_path = steps is not None and path_key(name) == steps[0]

@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from datasources.errors import RunError
@@ -14,6 +15,8 @@ from datasources.values.collections import JSON_DECODER, depth_of
 _SPACE = re.compile(r"[ \t\r\n\ufeff]*").match
 # A value that ends this near the end of the buffer may go on in the next chunk: 1.5 of 1.5e10.
 _LOOKAHEAD = 16
+_OPENING = re.compile(r'\{[ \t\r\n]{0,100}"[^"]{0,100}"').match
+_BOUNDARIES_TRIED = 20
 
 
 class Scanner:
@@ -23,6 +26,7 @@ class Scanner:
         self._buffer, self._at = "", 0
         self._lines_dropped = self._columns_dropped = 0
         self.last_size = 0
+        self._unpromising = ""
 
     def where(self, at: int | None = None) -> str:
         before = self._buffer[: self._at if at is None else at]
@@ -83,6 +87,31 @@ class Scanner:
         brackets = self._buffer.count("{", self._at, end) + self._buffer.count("[", self._at, end)
         if brackets > self._limits.nesting and (depth := depth_of(value)) > self._limits.nesting:
             self._limits.check_nesting(depth, self.where())
+
+    def several_items(self) -> list[Any]:
+        """At an item of an array: that item and, if they are objects that start alike, the next ones in the buffer.
+
+        One call of the decoder for many records is twice as fast as one for each.
+        """
+        self.peek()
+        buffer, start = self._buffer, self._at
+        if buffer is not self._unpromising and (opening := _OPENING(buffer, start)):
+            end = len(buffer)
+            for _ in range(_BOUNDARIES_TRIED):
+                end = buffer.rfind(opening[0], start + 1, end)
+                text = buffer[start : max(start, end)].rstrip(" \t\r\n")
+                if text.count("{") == text.count("}"):
+                    break
+            if text.endswith(",") and self._limits.allows_record(len(text)):
+                # Whatever is wrong here is met again, and reported, one value at a time.
+                with suppress(ValueError, RecursionError):
+                    values = JSON_DECODER.decode(f"[{text[:-1]}]")
+                    inner = text.count("{") + text.count("[") - len(values)
+                    if inner < self._limits.nesting or depth_of(values) <= self._limits.nesting:
+                        self.last_size, self._at = len(text) // len(values), start + len(text) - 1
+                        return list(values)
+            self._unpromising = buffer
+        return [self.value()]
 
     def items(self) -> Iterator[None]:
         """Stops at each item of an array, which the caller must then read."""

@@ -1,33 +1,45 @@
-"""Parses a large JSON or XML input in a second process, while the first maps and stages what has been parsed.
+"""Parses a large input in a second process, while the first maps and stages what has been parsed.
 
 Threads would not help, since both halves are Python. A Celery worker's child cannot use `multiprocessing`.
 """
 
 import gc
-import marshal
 import os
 import pickle
 import struct
 import subprocess
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
+from copy import copy
+from dataclasses import replace
 from itertools import islice
 from typing import IO, Any
 
 from datasources.errors import RunError
+from datasources.formats.base import Reader, ignore_progress
+from datasources.limits import MB
 
-Records = list[dict[str, Any]]
+_LARGE_INPUT = 20 * MB
 _LENGTH = struct.Struct("Q")
-# Room for a whole list of records, so that neither side waits for the other to take it.
+# Room for several batches, so that neither side waits for the other to take one.
 _PIPE_BYTES = 1 << 20
 _START = "from datasources.formats.second_process import serve; serve()"
+_is_second_process = False
 
 
-def parsed_elsewhere(
-    reader: Any, arguments: tuple[Any, ...], skip: int, on_progress: Callable[[float], None]
-) -> Iterator[Records]:
-    """What `reader.record_lists(*arguments)` gives after its first `skip` lists."""
+def is_second_process() -> bool:
+    return _is_second_process
+
+
+def is_large(reader: Reader) -> bool:
+    return reader.input.size >= _LARGE_INPUT and not _is_second_process
+
+
+def parsed_elsewhere(reader: Reader, method: str, *arguments: Any, skip: int = 0) -> Iterator[Any]:
+    """What the reader's method yields after its first `skip` items."""
+    portable = copy(reader)
+    portable.input = replace(reader.input, is_key=bool, on_progress=ignore_progress)
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     with subprocess.Popen(
         [sys.executable, "-P", "-c", _START],
@@ -38,42 +50,45 @@ def parsed_elsewhere(
     ) as process:
         assert process.stdin and process.stdout
         try:
-            pickle.dump((reader, arguments, skip), process.stdin)
-            process.stdin.close()
-            while (message := _receive(process.stdout)) is not None:
-                if isinstance(message, str):
-                    raise RunError(message)
-                on_progress(message[0])
+            with suppress(BrokenPipeError), process.stdin:
+                pickle.dump((portable, method, arguments, skip), process.stdin)
+            while isinstance(message := _receive(process.stdout), tuple):
+                reader.input.on_progress(message[0])
                 yield message[1]
         finally:
             process.kill()
+    if isinstance(message, str):
+        raise RunError(message)
+    reader.warnings = reader.warnings if message == portable.warnings else message
 
 
 def _receive(stream: IO[bytes]) -> Any:
     """Only the other side's own word ends the input: if it dies, what came so far must not pass for the whole."""
     try:
         [length] = _LENGTH.unpack(stream.read(_LENGTH.size))
-        return marshal.loads(stream.read(length))
-    except (struct.error, EOFError, ValueError):
+        return pickle.loads(stream.read(length))
+    except (struct.error, EOFError, pickle.UnpicklingError):
         raise RunError("The process that was reading the input stopped before it had finished.") from None
 
 
 def _send(message: Any) -> None:
-    data = marshal.dumps(message)
+    data = pickle.dumps(message)
     sys.stdout.buffer.write(_LENGTH.pack(len(data)) + data)
     sys.stdout.buffer.flush()
 
 
 def serve() -> None:
+    global _is_second_process
+    _is_second_process = True
     gc.set_threshold(100_000)
-    reader, arguments, skip = pickle.load(sys.stdin.buffer)
+    reader, method, arguments, skip = pickle.load(sys.stdin.buffer)
     shares = [0.0]
     reader.input.on_progress = lambda share: shares.__setitem__(0, share)
     with suppress(BrokenPipeError, KeyboardInterrupt):
         try:
-            for records in islice(reader.record_lists(*arguments), skip, None):
-                _send((shares[0], records))
-            _send(None)
+            for item in islice(getattr(reader, method)(*arguments), skip, None):
+                _send((shares[0], item))
+            _send(reader.warnings)
         except RunError as error:
             _send(str(error))
     os._exit(0)

@@ -2,18 +2,25 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
+from operator import itemgetter
 from typing import Any
 
 from datasources.formats.base import Batch, Fault, Reader, path_key
+from datasources.formats.digests import Sieve, digests_of, spelled, spelled_rows
 from datasources.formats.header import Header, texts
-from datasources.values.base import MISSING
+from datasources.values.base import MISSING, Texts
 from datasources.values.text import clean_column, clean_value
 
 Block = tuple[Sequence[int], list[list[Any]]]
 _SHIFTED = "has more cells than the header, so its values have shifted; a comma or quote is probably out of place"
 _SHORT = "has fewer cells than the header"
 _POSITIONS_NAMED = 5
+
+
+@lru_cache(maxsize=8)
+def _keys_of(names: tuple[str, ...]) -> list[str]:
+    return list(map(path_key, names))
 
 
 class TableBatch(Batch):
@@ -24,7 +31,7 @@ class TableBatch(Batch):
 
     @cached_property
     def _columns(self) -> dict[str, Sequence[Any]]:
-        return dict(zip(map(path_key, self.header), zip(*self.rows, strict=True), strict=True))
+        return dict(zip(_keys_of(tuple(self.header)), zip(*self.rows, strict=True), strict=True))
 
     def column(self, path: str) -> list[Any]:
         cells = self._columns.get(path_key(path))
@@ -33,9 +40,41 @@ class TableBatch(Batch):
     def paths(self) -> list[str]:
         return self.header
 
+    def digests(self, sieve: Sieve) -> list[int]:
+        wanted = set(map(path_key, self.header if sieve.paths is None else sieve.paths))
+        places = [place for place, name in enumerate(self.header) if path_key(name) in wanted]
+        [seed] = digests_of([spelled([self.header[place] for place in places])], sieve.seed)
+        pick = itemgetter(*places) if places[1:] else lambda row: [row[place] for place in places]
+        cells = self.rows if len(places) == len(self.header) else list(map(pick, self.rows))
+        return digests_of(spelled_rows(cells), seed)
+
+    def only(self, indexes: Sequence[int]) -> "TableBatch":
+        faults = {new: self.faults[old] for new, old in enumerate(indexes) if old in self.faults}
+        return TableBatch(self.header, [self.positions[i] for i in indexes], [self.rows[i] for i in indexes], faults)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A column as one text gets from a second process much faster than its cells would."""
+        columns = [clean_column(cells) for cells in zip(*self.rows, strict=True)]
+        packed = ["\0".join(cells) if type(cells) is Texts else cells for cells in columns]
+        return _PackedBatch, (self.header, self.positions, packed, self.faults)
+
     def record(self, index: int) -> dict[str, Any]:
         cells = zip(self.header, self.rows[index], strict=True)
         return {name: clean_value(cell) for name, cell in cells if cell is not MISSING}
+
+
+class _PackedBatch(TableBatch):
+    def __init__(self, names: list[str], positions: Sequence[int], packed: list[Any], faults: dict[int, Fault]) -> None:
+        self.header, self.positions, self.faults = names, positions, faults
+        self._packed = dict(zip(_keys_of(tuple(names)), packed, strict=False))
+
+    def column(self, path: str) -> list[Any]:
+        cells = self._packed.get(path_key(path), [MISSING] * len(self))
+        return Texts(cells.split("\0")) if isinstance(cells, str) else list(cells)
+
+    @cached_property
+    def rows(self) -> list[Any]:  # type: ignore[override]
+        return list(zip(*map(self.column, self.header), strict=True))
 
 
 class TableReader(Reader):

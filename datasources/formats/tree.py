@@ -1,18 +1,19 @@
 """Records that nest: what JSON and XML have in common."""
 
+import marshal
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from copy import copy
-from dataclasses import replace
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from itertools import chain, islice
 from typing import Any
 
 from datasources.errors import RunError
-from datasources.formats.base import BATCH_RECORDS, Batch, Reader, ignore_progress, path_key
+from datasources.formats.base import BATCH_RECORDS, Batch, Reader, Sifted, path_key
+from datasources.formats.digests import Sieve, digests_of, spelled
+from datasources.formats.guess import Guess
 from datasources.formats.outline import Outline, Steps
-from datasources.formats.second_process import Records, parsed_elsewhere
-from datasources.limits import MB
+from datasources.formats.second_process import is_large, is_second_process, parsed_elsewhere
 from datasources.setting import Setting
 from datasources.values.base import MISSING
 from datasources.values.text import clean, clean_column, clean_value
@@ -26,8 +27,8 @@ RECORDS = Setting(
 )
 # Small enough to stay in the processor's cache, and to fit the pipe from a second process.
 _BATCH_BYTES = 300_000
-_LARGE_INPUT = 20 * MB
-_LISTS_READ_HERE = 3
+_BATCHES_READ_HERE = 3
+Records = list[dict[str, Any]]
 
 
 def value_at(value: Any, path: str) -> Any:
@@ -68,7 +69,7 @@ def _paths_in(objects: Sequence[dict[str, Any]], prefix: str) -> Iterator[str]:
 class TreeBatch(Batch):
     def __init__(self, positions: Sequence[int], records: Records, is_clean: bool = False) -> None:
         self._clean: Callable[[list[Any]], list[Any]] = (lambda values: values) if is_clean else clean_column
-        self.positions, self.records, self.faults = positions, records, {}
+        self.positions, self.records, self.faults, self._is_clean = positions, records, {}, is_clean
 
     @cached_property
     def _spellings(self) -> dict[str, list[str]]:
@@ -100,9 +101,25 @@ class TreeBatch(Batch):
     def record(self, index: int) -> dict[str, Any]:
         return clean_value(self.records[index])
 
+    def digests(self, sieve: Sieve) -> list[int]:
+        return digests_of(map(spelled, self.records), sieve.seed)
+
+    def only(self, indexes: Sequence[int]) -> "TreeBatch":
+        return TreeBatch([self.positions[i] for i in indexes], [self.records[i] for i in indexes], self._is_clean)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """For a second process, which also works out the paths. Pickle would take twice as long as marshal."""
+        arguments = (type(self), self.positions, marshal.dumps(self.records), self._is_clean)
+        return _unpacked, arguments, {"names": self.names, "_paths": self.paths()}
+
+
+def _unpacked(kind: type[TreeBatch], positions: Sequence[int], records: bytes, is_clean: bool) -> TreeBatch:
+    return kind(positions, marshal.loads(records), is_clean)
+
 
 class TreeReader(Reader):
     gives_clean_values = False
+    _guess: Guess | None = None
 
     @abstractmethod
     def survey(self, outline: Outline) -> None:
@@ -120,10 +137,27 @@ class TreeReader(Reader):
     def _found(self) -> Steps | None:
         outline = Outline(self.input)
         self.survey(outline)
-        steps = outline.record_steps()
+        return self.adopt(outline)
+
+    def adopt(self, outline: Outline) -> Steps | None:
+        """From a survey of the whole input."""
+        self._found = steps = outline.record_steps()
         if steps is not None and not self.input.config["records"]:
             self.warnings = outline.warnings(steps)
         return steps
+
+    def guessing(self) -> AbstractContextManager[None]:
+        if "_found" in vars(self) or self.input.config["records"] or not is_large(self):
+            return nullcontext()
+        self._guess = Guess(self)
+        return self._guess
+
+    def confirm_guess(self) -> None:
+        if self._guess:
+            self._guess.confirm()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_guess": None}
 
     @property
     def steps(self) -> Steps | None:
@@ -132,45 +166,55 @@ class TreeReader(Reader):
         return tuple(filter(None, map(path_key, typed.replace("/", ".").split(".")))) if typed else self._found
 
     def batches(self) -> Iterator[Batch]:
-        typed, steps = self.input.config["records"], self.steps
-        if steps is None:
+        if not is_large(self):
+            yield from self.parsed_here()
             return
+        # Whoever only wants a sample stops within these.
+        yield from islice(self.parsed_here(), _BATCHES_READ_HERE)
+        yield from self._elsewhere("parsed_here", skip=_BATCHES_READ_HERE)
+
+    def sifted(self, sieve: Sieve | None) -> Iterator[Sifted]:
+        return self._elsewhere("sifted", sieve) if is_large(self) else super().sifted(sieve)
+
+    def _elsewhere(self, method: str, *arguments: Any, skip: int = 0) -> Iterator[Any]:
+        """The records are found here, where the target's key is known."""
+        if self.steps is not None:
+            count = skip
+            for count, item in enumerate(parsed_elsewhere(self, method, *arguments, skip=skip), 1):  # noqa: B007
+                yield item
+            self._check_found_any(count)
+
+    def parsed_here(self) -> Iterator[TreeBatch]:
         names: set[str] = set()
-        first = 1
-        for records in self._record_lists_quickly(steps, bool(typed)):
-            batch = TreeBatch(range(first, first + len(records)), records, self.gives_clean_values)
+        for positions, records in self.in_lists(self.records):
+            batch = self.batch_of(positions, records)
             # Nested paths are counted by whoever goes on to use them.
             names.update(map(str.casefold, batch.names))
             self.input.limits.check_columns(len(names))
-            first += len(records)
             yield batch
-        if first == 1 and typed and self._found is not None:
+
+    def batch_of(self, positions: Sequence[int], records: Records) -> TreeBatch:
+        return TreeBatch(positions, records, self.gives_clean_values)
+
+    def in_lists(self, read: Callable[[Steps, bool], Iterator[tuple[Any, int]]]) -> Iterator[tuple[range, list[Any]]]:
+        """What `read` gives for each record, a batch's worth at a time, with the positions."""
+        if (steps := self.steps) is None:
+            return
+        first, items, total = 1, [], 0
+        for item, size in read(steps, bool(self.input.config["records"])):
+            items.append(item)
+            total += size
+            if len(items) == BATCH_RECORDS or total > _BATCH_BYTES:
+                yield range(first, first := first + len(items)), items
+                items, total = [], 0
+        if items:
+            yield range(first, first := first + len(items)), items
+        if not is_second_process():
+            self._check_found_any(first - 1)
+
+    def _check_found_any(self, count: int) -> None:
+        if not count and (typed := self.input.config["records"]) and self._found is not None:
             raise RunError(
                 f"The input has no records at “{typed}”. "
                 f"They seem to be at “{'/'.join(self._found) or '/'}”: correct the source's `records`."
             )
-
-    def record_lists(self, steps: Steps, typed_in: bool) -> Iterator[Records]:
-        records: Records = []
-        total = 0
-        for record, size in self.records(steps, typed_in):
-            records.append(record)
-            total += size
-            if len(records) == BATCH_RECORDS or total > _BATCH_BYTES:
-                yield records
-                records, total = [], 0
-        if records:
-            yield records
-
-    def _record_lists_quickly(self, steps: Steps, typed_in: bool) -> Iterator[Records]:
-        if self.input.size < _LARGE_INPUT:
-            yield from self.record_lists(steps, typed_in)
-            return
-        # Whoever only wants a sample stops within these.
-        yield from islice(self.record_lists(steps, typed_in), _LISTS_READ_HERE)
-        yield from parsed_elsewhere(self._portable(), (steps, typed_in), _LISTS_READ_HERE, self.input.on_progress)
-
-    def _portable(self) -> "TreeReader":
-        portable = copy(self)
-        portable.input = replace(self.input, is_key=bool, on_progress=ignore_progress)
-        return portable

@@ -4,10 +4,13 @@ from functools import lru_cache
 from typing import Any
 
 from lxml import etree
+from xxhash import xxh3_64_intdigest
 
 from datasources.errors import RunError
-from datasources.formats.base import Input, path_key
+from datasources.formats.base import Input, Sifted, path_key
+from datasources.formats.digests import Sieve
 from datasources.formats.outline import Outline, Steps
+from datasources.formats.second_process import is_large
 from datasources.formats.tree import RECORDS, TreeReader
 from datasources.values.text import clean, clean_value
 
@@ -71,17 +74,39 @@ class XmlReader(TreeReader):
             for name, text in _attributes(element).items():
                 outline.add((*steps, path_key(name)), leaf=True, filled=bool(text))
 
-    def records(self, steps: Steps, typed_in: bool) -> Iterator[tuple[dict[str, Any], int]]:
+    def _record_elements(self, steps: Steps, typed_in: bool) -> Iterator[tuple[Element, int]]:
+        """Each with its depth."""
         # A person may leave out the outer elements.
         is_record = (lambda path: path[-len(steps) :] == steps) if typed_in else (lambda path: path == steps)
-        for path, element, whole, _ in self._elements(is_record):
-            if whole:
-                record = self._value(element, len(path))
-                if type(record) is not dict:
-                    record = {_name(element.tag): record}
-                elif "#text" in record:
-                    record.setdefault(_name(element.tag), record.pop("#text"))
-                yield record, self._take_size()
+        return ((element, len(path)) for path, element, whole, _ in self._elements(is_record) if whole)
+
+    def _record(self, element: Element, depth: int) -> dict[str, Any]:
+        record = self._value(element, depth)
+        if type(record) is not dict:
+            return {_name(element.tag): record}
+        if "#text" in record:
+            record.setdefault(_name(element.tag), record.pop("#text"))
+        return record
+
+    def records(self, steps: Steps, typed_in: bool) -> Iterator[tuple[dict[str, Any], int]]:
+        return ((self._record(*found), self._take_size()) for found in self._record_elements(steps, typed_in))
+
+    def sifted(self, sieve: Sieve | None) -> Iterator[Sifted]:
+        return super().sifted(sieve) if sieve is None or is_large(self) else self._sifted_here(sieve)
+
+    def _sifted_here(self, sieve: Sieve) -> Iterator[Sifted]:
+        """By each record's XML, which spares making anything of those that are passed over."""
+
+        def read(steps: Steps, typed_in: bool) -> Iterator[tuple[Any, int]]:
+            for element, depth in self._record_elements(steps, typed_in):
+                digest = xxh3_64_intdigest(etree.tostring(element, with_tail=False), sieve.seed)
+                [place] = sieve.places_of([digest])
+                yield (place, None) if place >= 0 else (digest, self._record(element, depth)), self._take_size()
+
+        for positions, pairs in self.in_lists(read):
+            left = [index for index, (_, record) in enumerate(pairs) if record is not None]
+            batch = self.batch_of([positions[index] for index in left], [pairs[index][1] for index in left])
+            yield Sifted(batch, [pairs[index][0] for index in left], [one for one, record in pairs if record is None])
 
     def _take_size(self) -> int:
         size, self._unclaimed_bytes = self._unclaimed_bytes, 0

@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from datasources.alerts.states import note_outcome
 from datasources.errors import Cancelled
-from datasources.inputs import discard_earlier_spools, discard_spool, release_input
+from datasources.inputs import discard_spool, release_input
 from datasources.jobs.channels import Channel, channel_of
 from datasources.jobs.tracker import Observer, Progress, Tracker
 from datasources.models import ACTIVE, JOB_MODELS, Job, Source, Status, Upload
@@ -99,7 +99,6 @@ def _tidy_up(job: Job, channel: Channel) -> None:
         if job.row().exists():
             release_input(job)
         discard_spool(job)
-        discard_earlier_spools(job)
 
 
 def tidy_up_after_crashes() -> None:
@@ -108,7 +107,7 @@ def tidy_up_after_crashes() -> None:
     for model in JOB_MODELS:
         prefix = f"{model._meta.model_name}-"
         for pk in (int(key.removeprefix(prefix)) for key in keys if re.fullmatch(rf"{prefix}\d+", key)):
-            job = model._default_manager.filter(pk=pk).first() or model(pk=pk, status=Status.FAILED)
+            job = model._default_manager.filter(pk=pk).first() or model(id=pk, status=Status.FAILED)
             if not job.is_active:
                 channel = channel_of(job)
                 with channel.lock() as is_free:

@@ -1,13 +1,8 @@
 """Starts a job on a worker, or does it in the calling process."""
 
 import gc
-import logging
 import time
 from typing import Any
-
-from celery import current_app
-from django.db import transaction
-from kombu.exceptions import OperationalError
 
 from datasources.inputs import latest_upload
 from datasources.jobs import lifecycle
@@ -18,8 +13,8 @@ from datasources.runs.analysing import analyse_input
 from datasources.runs.importing import import_input
 from datasources.runs.undoing import undo_run
 from workspaces.errors import UserError
+from workspaces.queueing import queue_after_commit
 
-logger = logging.getLogger(__name__)
 _WORK: dict[type[Job], Any] = {Run: import_input, Analysis: analyse_input, Undo: undo_run}
 _WAIT_SECONDS = 0.2
 
@@ -39,15 +34,7 @@ def perform(job: Job, observer: Observer | None = None) -> None:
 
 
 def nudge(job: Job) -> None:
-    def send() -> None:
-        try:
-            current_app.send_task(
-                "datasources.perform", [job._meta.model_name, job.pk], retry=False, ignore_result=True
-            )
-        except (OperationalError, OSError):
-            logger.warning("%s could not be queued. The scheduler will try again.", job)
-
-    transaction.on_commit(send)
+    queue_after_commit("datasources.perform", job._meta.model_name, job.pk, queue="imports")
 
 
 def start(model: type[AnyJob], source: Source, upload: Upload | None = None, **details: Any) -> AnyJob:

@@ -17,9 +17,12 @@ from datasources.values.base import (
     CellFault,
     Convention,
     Converter,
+    Filled,
     Invalid,
     Reading,
+    Texts,
 )
+from datasources.values.dates import usual_dates
 from datasources.values.patterns import Runaway
 from datasources.values.text import as_written, single
 
@@ -33,9 +36,12 @@ class _Memo(dict[str, Any]):
 
     def __init__(self, convert: Converter, capacity: int) -> None:
         self.convert, self.capacity = convert, capacity
+        self.has_given_only_values = True
 
     def __missing__(self, text: str) -> Any:
         value = self.convert(text)
+        if isinstance(value, Blank | Invalid):
+            self.has_given_only_values = False
         if len(self) < self.capacity and len(text) <= _LONGEST_REMEMBERED:
             self[text] = value
         return value
@@ -81,6 +87,7 @@ class Column:
         self._shortcut = (
             self.kind.shortcut if self._is_plain and not self._stored_as_text and not entry.separator else None
         )
+        self._reads_usual_dates = entry.type == "date" and self._is_plain and not entry.format
         self.count_runaway = RunawayCounter(entry.label)
         # Where each of the convention's examples stands.
         self.example_positions: dict[str, int] = {}
@@ -92,31 +99,43 @@ class Column:
 
     def read(self, batch: Batch) -> list[Any]:
         raw = ORIGINS[self.entry.kind](self, batch)
-        if self.kind.convention:
-            for index in batch.mute:
-                raw[index] = MISSING
+        if self.kind.convention and batch.mute:
+            return [MISSING if index in batch.mute else value for index, value in enumerate(raw)]
         return raw
 
     def convert(self, raw: list[Any], batch: Batch) -> list[Any]:
         if self.members:
             return raw
-        types = set(map(type, raw))
+        types = {str} if type(raw) is Texts else set(map(type, raw))
         if self.kind.is_text and types <= {str, Blank} and (self._is_plain or self._all_short_enough(raw)):
-            return [text or EMPTY for text in raw] if "" in raw else raw
+            if not all(raw):
+                return [text or EMPTY for text in raw]
+            return raw if Blank in types else Filled(raw)
         if self.entry.type == "repeated" and types <= {list, Blank} and [] not in raw:
             return raw
         if types != {str}:
             values = [self._memo[value] if type(value) is str else self._convert(value) for value in raw]
+        elif self._reads_usual_dates and (dates := self._usual_dates(raw)):
+            return dates
         elif self._shortcut:
             values = self._shortcut(raw)
-            if None in values:
+            if not all(values):
                 values = [value or self._memo[text] for value, text in zip(values, raw, strict=True)]
         else:
             values = list(map(self._memo.__getitem__, raw))
+        if types == {str} and self._memo.has_given_only_values:
+            values = Filled(values)
         for way in self.convention.examples.keys() - self.example_positions.keys():
             written = [as_written(self._translated(single(value))) for value in raw]
             self.example_positions[way] = batch.positions[written.index(self.convention.examples[way])]
         return values
+
+    def _usual_dates(self, raw: list[Any]) -> list[Any] | None:
+        if all(raw):
+            return Filled(usual_dates(raw, self.convention) or ())
+        dates = usual_dates(list(filter(None, raw)), self.convention)
+        remaining = iter(dates or ())
+        return dates and [next(remaining) if text else EMPTY for text in raw]
 
     def _all_short_enough(self, raw: list[Any]) -> bool:
         """Whether the length is all there is to check, and every value passes."""

@@ -203,6 +203,23 @@ class Migration(migrations.Migration):
             field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="datasources.source"),
         ),
         migrations.CreateModel(
+            name="FingerprintBlock",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("scope", models.TextField()),
+                ("header", models.JSONField(null=True)),
+                ("data", models.BinaryField()),
+                (
+                    "source",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="fingerprint_blocks",
+                        to="datasources.source",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="DroppedFile",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -480,6 +497,14 @@ class Migration(migrations.Migration):
             constraint=models.UniqueConstraint(
                 condition=models.Q(("status__in", ("queued", "running"))), fields=("source",), name="one_active_undo"
             ),
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(fields=["status", "source", "id"], name="run_by_status"),
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(fields=["source", "id"], name="run_by_source"),
         ),
         migrations.AddConstraint(
             model_name="run",

@@ -67,6 +67,8 @@ class Conclusion:
         self.tracker.enter("waiting")
         with writing_to(self.source.workspace):
             self.tracker.enter("comparing")
+            if self.reading.ledger:
+                self.reading.ledger.check_target()
             diff = self.reading.writer.diff()
             self.counts.update(diff.counts)
             self.warnings += diff.warnings
@@ -101,7 +103,7 @@ class Conclusion:
         self.tracker.enter("applying")
         written = self.reading.writer.apply()
         if diff.writes:
-            move_on(self.source.workspace, self.shortcut.scope)
+            move_on(self.source.workspace, self.shortcut.scope, keeps_fingerprints=True)
         self._remember(diff)
         scope = self.shortcut.scope if diff.writes else ""
         self._finish(Status.SUCCEEDED, target=config["target"], scope=scope, written=written, **found)
@@ -116,6 +118,9 @@ class Conclusion:
 
     def _remember(self, diff: Diff) -> None:
         _note_success(self.run)
+        self.source.fingerprint_blocks.all().delete()
+        if self.reading.ledger:
+            self.reading.ledger.store(self.shortcut.scope, self.reading.writer.written_rows())
         plan, adopted = self.reading.plan, None
         if self.counts["read"] and self.run.may_save_mapping:
             if plan.is_suggested and not self.run.upload_name and self.source.target.keeps_suggestion:

@@ -1,10 +1,13 @@
 """One run: fetch, parse, map, validate, stage, compare, check, apply."""
 
+from contextlib import suppress
 from functools import cache
+from itertools import count
+from typing import Any
 
 from datasources.connectors.base import NotModified
 from datasources.drops.taking import NothingWaiting
-from datasources.formats.base import Reader
+from datasources.formats.base import Reader, WrongGuess
 from datasources.inputs import fetch, reader_of
 from datasources.jobs.tracker import Tracker
 from datasources.mapping import conventions
@@ -18,8 +21,9 @@ from datasources.runs.planning import make_plan
 from datasources.runs.problems import ProblemLog
 from datasources.runs.reading import Reading
 from datasources.runs.shortcut import Shortcut
+from datasources.setting import Config
 from datasources.staging.scratch import Scratch
-from datasources.targets import Plan
+from datasources.targets import Plan, ReadAgain
 
 
 def import_input(run: Run, tracker: Tracker) -> None:
@@ -34,19 +38,31 @@ def import_input(run: Run, tracker: Tracker) -> None:
     except NothingWaiting as reason:
         return end_without_input(run, str(reason), tracker)
     reader = reader_of(run, file, config, tracker)
+    with suppress(WrongGuess), reader.guessing():
+        return _import(run, config, reader, shortcut, tracker, may_guess=True)
+    return _import(run, config, reader, shortcut, tracker, may_guess=False)
+
+
+def _import(run: Run, config: Config, reader: Reader, shortcut: Shortcut, tracker: Tracker, may_guess: bool) -> None:
     structure = cache(lambda: whole_structure(reader, tracker))
-    plan = make_plan(run, config, reader, structure)
+    plan = make_plan(run, config, reader, structure, may_guess)
     mapper = _mapper(run, plan, reader, tracker)
-    # A second pass is rare: it takes dates or numbers that the first batch left open.
-    for _ in range(2):
-        with Scratch(tracker.check) as scratch, ProblemLog() as problems:
-            reading = Reading(run, plan, reader, mapper, scratch, problems)
-            reading.stage(tracker)
-            readings = conventions.settled_readings(mapper.columns, reader, lambda: structure().date_orders)
-            if conventions.were_read_right(mapper.columns, readings):
-                return Conclusion(run, reading, shortcut, tracker).reach()
+    doubted: Any = ()
+    # A second pass is rare. It takes dates or numbers that the first batch left open, or a fingerprint in doubt.
+    for attempt in count(1):
+        try:
+            with Scratch(tracker.check) as scratch, ProblemLog() as problems:
+                reading = Reading(run, plan, reader, mapper, scratch, problems, doubted)
+                reading.stage(tracker)
+                readings = reading.settled_readings(lambda: structure().date_orders)
+                if conventions.were_read_right(mapper.columns, readings):
+                    Conclusion(run, reading, shortcut, tracker).reach()
+                    return
+        except ReadAgain as again:
+            doubted = again.args[0] if attempt == 1 else None
+            readings = {column.name: column.convention.assumed for column in mapper.columns}
+        del reading
         mapper = mapper.reading_as(readings)
-    raise AssertionError("The second pass reads every column the way that the first one settled.")
 
 
 def _mapper(run: Run, plan: Plan, reader: Reader, tracker: Tracker) -> Mapper:

@@ -1,32 +1,52 @@
 """One reading of the input: through the mapper into the target's staging tables."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, Any
 
-from datasources.formats.base import Reader, place
+from datasources.errors import RunError
+from datasources.formats.base import Reader, Sifted, WrongGuess, path_key, place
 from datasources.jobs.tracker import Tracker
-from datasources.mapping.mapper import Mapper
+from datasources.mapping import conventions
+from datasources.mapping.mapper import Mapper, filter_changes_each_run
 from datasources.mapping.rows import NO_KEY, Problem, Rows
-from datasources.models import Run
+from datasources.models import Run, Source
 from datasources.runs.paths import InputPaths
 from datasources.runs.problems import ProblemLog
 from datasources.staging.scratch import Scratch
-from datasources.targets import Import, Plan, Rejection
+from datasources.targets import Import, Plan, ReadAgain, Rejection
 from datasources.values.text import as_written
+
+if TYPE_CHECKING:
+    from datasources.fingerprints.ledger import Ledger
 
 _SKIPPED_NAMED = 5
 
 
+def _ledger(source: Source, plan: Plan, mapper: Mapper, doubted: Any) -> "Ledger | None":
+    rules = source.target.fingerprinting(plan)
+    reads_the_clock = filter_changes_each_run(plan.config["filter"]) or any(
+        column.entry.kind == "template" and column.entry.is_passive for column in mapper.columns
+    )
+    if rules is None or reads_the_clock or not plan.entries:
+        return None
+    # Imported here to spare other commands the start-up of NumPy.
+    from datasources.fingerprints.ledger import Ledger
+
+    return Ledger(source, mapper, rules, doubted)
+
+
 class Reading:
     def __init__(
-        self, run: Run, plan: Plan, reader: Reader, mapper: Mapper, scratch: Scratch, problems: ProblemLog
+        self, run: Run, plan: Plan, reader: Reader, mapper: Mapper, scratch: Scratch, problems: ProblemLog, doubted: Any
     ) -> None:
+        """`doubted` is for the Ledger."""
         self.plan, self.reader, self.mapper, self.problems = plan, reader, mapper, problems
         self.source, self.target = run.source, run.source.target
         scratch.values |= {"workspace": self.source.workspace_id, "source": self.source.pk, "run": run.pk}
+        self.ledger = None if run.overrides else _ledger(self.source, plan, mapper, doubted)
         self.writer = self.target.writer(
-            Import(self.source.workspace, self.source.pk, run.pk, plan.config, mapper.entries, scratch)
+            Import(self.source.workspace, self.source.pk, run.pk, plan.config, mapper.entries, scratch, self.ledger)
         )
         self.counts: Counter[str] = Counter()
         self.paths = dict.fromkeys(reader.header or ())
@@ -37,17 +57,42 @@ class Reading:
     def stage(self, tracker: Tracker) -> None:
         tracker.enter("reading")
         self.writer.stage(self._rows(tracker))
+        self.reader.confirm_guess()
+        if self.ledger:
+            self.ledger.check_input()
+
+    def settled_readings(self, orders_elsewhere: Callable[[], set[str]]) -> dict[str, str]:
+        try:
+            return conventions.settled_readings(self.mapper.columns, self.reader, orders_elsewhere)
+        except RunError:
+            # Its message names the first record of each kind, which may be one that was passed over.
+            if self.ledger and self.ledger.passed:
+                raise ReadAgain(None) from None
+            raise
+
+    def _sifted(self) -> Iterator[Sifted]:
+        return self.reader.sifted(self.ledger.sieve if self.ledger else None)
 
     def _rows(self, tracker: Tracker) -> Iterator[Rows]:
-        for batch in self.reader.batches():
+        for batch, digests, passed in self._sifted():
+            if self.ledger and passed:
+                self.ledger.note_passed(passed)
+                self.counts.update(read=len(passed), unchanged=len(passed))
+                tracker.progress.read = self.counts["read"]
+            if not batch:
+                continue
             if self.plan.grow and (added := self.plan.grow(batch)):
                 self.mapper.extend(added)
             rows = self.mapper.map(batch)
             self.target.refine(rows)
             self.writer.screen(rows)
             self._count(rows)
+            if self.ledger:
+                self.ledger.note_staged(rows, digests, has_header=bool(self.reader.header))
             self.paths |= dict.fromkeys(batch.paths())
             self.reader.input.limits.check_columns(len(self.paths))
+            if self.plan.assumed_paths is not None and not self.plan.assumed_paths >= set(map(path_key, self.paths)):
+                raise WrongGuess
             if not self.plan.is_suggested or self.plan.config["filter"]:
                 self._own_paths.update(batch.own_paths())
             tracker.progress.read, tracker.progress.rejected = self.counts["read"], self.counts["rejected"]
@@ -91,7 +136,7 @@ class Reading:
     def log_rejections(self, rejections: Iterable[Rejection]) -> None:
         """Their records were not kept, so the input is read once more to find them."""
         labels = {entry.field.name: entry.label for entry in self.mapper.entries}
-        batches, first, batch = self.reader.batches(), 1, None
+        batches, first, batch = (sifted.batch for sifted in self._sifted()), 1, None
         written: list[list[Any]] = []
         for seq, field, value, reason in rejections:
             while batch is None or seq >= first + len(batch):

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from django.db import connection
+from django.db.models import Model
 
 
 class Dialect(ABC):
@@ -37,11 +38,22 @@ class Dialect(ABC):
         """From a value of the type `datetime` to what a DateTimeField holds."""
 
     @abstractmethod
+    def new_ids(self, table: str) -> tuple[str, str]:
+        """For numbering new rows of a stored table in a temporary one.
+
+        The SQL for a column of the type "id", and a query for the number to add to what that column then holds.
+        """
+
+    @abstractmethod
     def tune(self) -> list[str]:
         """Statements that set the connection up for bulk work."""
 
     @abstractmethod
     def untune(self) -> list[str]: ...
+
+    def tune_for_few_rows(self) -> list[str]:
+        """For the rest of the transaction."""
+        return []
 
     def analyze(self, table: str, columns: Sequence[str]) -> list[str]:
         return []
@@ -81,11 +93,17 @@ class PostgreSQL(Dialect):
     def timestamp(self, text: str) -> str:
         return f"CAST({text} AS timestamptz)"
 
+    def new_ids(self, table: str) -> tuple[str, str]:
+        return f"nextval((SELECT CAST(pg_get_serial_sequence('{table}', 'id') AS regclass)))", "SELECT 0"
+
     def tune(self) -> list[str]:
         return [f"SET {name} = {value}" for name, value in self._TUNING.items()]
 
     def untune(self) -> list[str]:
         return [f"RESET {name}" for name in self._TUNING]
+
+    def tune_for_few_rows(self) -> list[str]:
+        return ["SET LOCAL enable_nestloop = on", "SET LOCAL enable_material = off", "SET LOCAL random_page_cost = 1.1"]
 
     def analyze(self, table: str, columns: Sequence[str]) -> list[str]:
         return [f"ANALYZE {table} ({', '.join(columns)})"]
@@ -121,8 +139,12 @@ class SQLite(Dialect):
     def timestamp(self, text: str) -> str:
         return f"replace(rtrim({text}, 'Z'), 'T', ' ')"
 
+    def new_ids(self, table: str) -> tuple[str, str]:
+        return "NULL", f"SELECT max(seq) FROM sqlite_sequence WHERE name = '{table}'"
+
     def tune(self) -> list[str]:
-        return ["PRAGMA main.cache_size = -49152", "PRAGMA temp.cache_size = -16384"]
+        # The temporary file has no name, and overwriting it before it goes would take longer than filling it.
+        return ["PRAGMA main.cache_size = -49152", "PRAGMA temp.cache_size = -16384", "PRAGMA temp.secure_delete = 0"]
 
     def index(self, table: str, column: str) -> list[str]:
         return [f"CREATE INDEX {table}_{column} ON {table} ({column})"]
@@ -133,3 +155,11 @@ class SQLite(Dialect):
 
 def current_dialect() -> Dialect:
     return PostgreSQL() if connection.vendor == "postgresql" else SQLite()
+
+
+def note_growth(model: type[Model], added: int, before: int, *columns: str) -> None:
+    """Until autovacuum comes by, PostgreSQL would plan for the few rows that there were, and could take hours."""
+    if added > max(500, before / 10):
+        with connection.cursor() as cursor:
+            for statement in current_dialect().analyze(model._meta.db_table, columns):
+                cursor.execute(statement)

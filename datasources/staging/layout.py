@@ -8,7 +8,7 @@ import msgspec
 
 from datasources.mapping.members import by_field, member_at, steps_of
 from datasources.mapping.rows import Rows
-from datasources.values.base import EMPTY, MISSING, Blank
+from datasources.values.base import EMPTY, MISSING, Blank, Filled
 
 VALUE, NO_VALUE, UNTOUCHED = "v", "e", "-"
 _MARKS = {EMPTY: NO_VALUE, MISSING: UNTOUCHED}
@@ -34,7 +34,7 @@ class Layout:
         uneven = {
             slot: [_MARKS[value] if type(value) is Blank else VALUE for value in column]
             for slot, column in columns.items()
-            if Blank in set(map(type, column))
+            if type(column) is not Filled and Blank in set(map(type, column))
         }
         even = {slot: VALUE if slot in columns else UNTOUCHED for slot in self.slots}
         if uneven:

@@ -38,6 +38,9 @@ class Scratch:
             for statement in statements:
                 cursor.execute(statement)
 
+    def expect_few_rows(self) -> None:
+        self._run_all(self.dialect.tune_for_few_rows())
+
     def stamp(self) -> None:
         """Sets %(now)s."""
         self.values["now"] = connection.ops.adapt_datetimefield_value(timezone.now())
@@ -82,10 +85,10 @@ class Scratch:
             cursor.execute(f"{query} LIMIT {count}", self.values)
             return list(cursor.fetchall())
 
-    def pages(self, query: str) -> Iterator[list[tuple[Any, ...]]]:
+    def pages(self, query: str, size: int = _FETCH_ROWS) -> Iterator[list[tuple[Any, ...]]]:
         """The query's rows, a page at a time. Between pages the connection is free for other statements."""
         with connection.chunked_cursor() as cursor:
             cursor.execute(query, self.values)
-            while page := cursor.fetchmany(_FETCH_ROWS):
+            while page := cursor.fetchmany(size):
                 self._check_cancelled()
                 yield page

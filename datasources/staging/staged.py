@@ -9,13 +9,20 @@ from datasources.mapping.rows import Rows
 from datasources.staging.layout import NO_VALUE, Layout
 from datasources.staging.rules import WRITES, Rule
 from datasources.staging.scratch import Scratch
-from datasources.values.base import EMPTY, MISSING, Blank
+from datasources.values.base import EMPTY, MISSING, Blank, Filled
 
 _MERGED_AT_ONCE = 1000
 
 
 def _no_search(rows: Rows) -> Sequence[str]:
     return [""] * len(rows)
+
+
+def _with_nulls(rows: Rows, name: str) -> list[Any]:
+    if name not in rows.columns:
+        return [None] * len(rows)
+    column = rows.columns[name]
+    return column if type(column) is Filled else [None if type(value) is Blank else value for value in column]
 
 
 class Staged:
@@ -38,7 +45,7 @@ class Staged:
     ) -> None:
         self.scratch, self.layout, self.rules, self.table = scratch, layout, rules, table
         self._carried, self._search = carried, search
-        self._records = self.live = 0
+        self.size = self.live = 0
         self._has_invalid_values = False
         self._columns = {"seq": "id", "live": "integer", "inspect": "integer", "invalid": "integer"}
         self._columns |= {"data": "json", "marks": "text", "search": "text", **carried}
@@ -51,9 +58,9 @@ class Staged:
         self.scratch.analyze(self.table)
 
     def _numbered(self, rows: Rows) -> Iterator[tuple[Any, ...]]:
-        first, self._records = self._records + 1, self._records + len(rows)
+        first, self.size = self.size + 1, self.size + len(rows)
         self.live += len(rows) - len(rows.rejected | rows.keyless | rows.filtered)
-        return self._tuples(rows, range(first, self._records + 1))
+        return self._tuples(rows, range(first, self.size + 1))
 
     def _tuples(self, rows: Rows, seqs: Sequence[int]) -> Iterator[tuple[Any, ...]]:
         count, absent = len(rows), rows.keyless | rows.filtered
@@ -63,7 +70,7 @@ class Staged:
             live[index] = 0
         for index, number in rows.invalid_values.items():
             invalid[index], self._has_invalid_values = number, True
-        carried = [[None if type(value) is Blank else value for value in rows.column(name)] for name in self._carried]
+        carried = [_with_nulls(rows, name) for name in self._carried]
         tuples = zip(seqs, live, self._inspect(marks), invalid, data, marks, self._search(rows), *carried, strict=True)
         return compress(tuples, [index not in absent for index in range(count)]) if absent else tuples
 

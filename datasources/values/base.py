@@ -17,6 +17,14 @@ MISSING: Final = Blank.MISSING
 EMPTY_WORDS = frozenset({"", "null", "n/a", "none", "empty", "blank", "-"})
 
 
+class Texts(list[Any]):
+    """A column that is known to hold only text. The knowledge saves a pass over it."""
+
+
+class Filled(list[Any]):
+    """A column that is known to hold neither a Blank nor an Invalid."""
+
+
 class Invalid(Exception):
     """Its text ends the sentence "“31/02/1990” in Born …", and is the same for every value with that fault."""
 

@@ -1,4 +1,5 @@
 import re
+from collections import deque
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 from typing import Any
 
@@ -119,3 +120,34 @@ def to_moment(value: Any, convention: Convention) -> datetime:
 
 def is_zero_date(value: Any) -> bool:
     return type(value) is str and bool(_ZERO_DATE(value))
+
+
+# For each spelling, with its digits as 0: where the year, the month and the day start. None asks the convention.
+_FIXED_WIDTH = {b"0000-00-00": (0, 5, 8), b"00.00.0000": (6, 3, 0), b"00/00/0000": None, b"00-00-0000": None}
+_DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
+
+
+def usual_dates(texts: list[str], convention: Convention) -> list[str] | None:
+    """A whole column, if all of it is valid in one spelling of ten characters, and has nothing new to show.
+
+    Moving the digits of all values at once takes a third of the time of looking each value up.
+    """
+    written = "\n".join(texts).encode() + b"\n"
+    shape = written.translate(_DIGITS_AS_ZERO)
+    if shape[:10] not in _FIXED_WIDTH or shape != (shape[:10] + b"\n") * len(texts):
+        return None
+    starts, order = _FIXED_WIDTH[shape[:10]], convention.assumed
+    if starts is None:
+        if order not in _ORDER_NAMES or not (convention.fixed or {order, AMBIGUOUS} <= convention.examples.keys()):
+            return None
+        starts = (6, 3, 0) if order == "dmy" else (6, 0, 3)
+    stored = bytearray(b"0000-00-00\n" * len(texts))
+    for to, start, width in zip((0, 5, 8), starts, (4, 2, 2), strict=True):
+        for digit in range(width):
+            stored[to + digit :: 11] = written[start + digit :: 11]
+    dates = stored.decode().split()
+    try:
+        deque(map(date.fromisoformat, dates), maxlen=0)
+    except ValueError:
+        return None
+    return dates

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from datasources.values.base import MISSING, Blank, CellFault, Invalid
+from datasources.values.base import MISSING, Blank, CellFault, Invalid, Texts
 
 # No database stores NUL, and JSON can spell half of a surrogate pair.
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
@@ -36,8 +36,8 @@ def clean_column(values: Sequence[Any]) -> list[Any]:
     except (TypeError, UnicodeEncodeError):
         return [value if value is MISSING else clean_value(value) for value in values]
     if "\0" in joined or not unicodedata.is_normalized("NFC", joined):
-        return list(map(clean, values))
-    return list(map(str.strip, values))
+        return Texts(map(clean, values))
+    return Texts(map(str.strip, values))
 
 
 def as_written(value: Any) -> str:

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.conf import settings
 from django.contrib import messages
-from django.db.models import F, OuterRef, Prefetch, Subquery
+from django.db.models import F, OuterRef, Subquery
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
@@ -45,10 +45,12 @@ def source_list(request: Request) -> HttpResponse:
         .filter(name_key__contains=name_key(search_text(request)))
         .alias(status=Subquery(runs.filter(source=OuterRef("pk")).values("status")[:1]))
         .select_related("workspace")
-        .prefetch_related(Prefetch("run_set", runs[:RECENT_RUNS], to_attr="recent_runs"))
     )
     columns = {"name": F("name_key"), "status": F("status"), "last": F("last_success_at"), "next": F("next_run_at")}
     page = page_of(request, sorted_by_request(request, sources, columns))
+    for source in page:
+        # A prefetch would number every run that there is.
+        source.recent_runs = list(runs.filter(source=source)[:RECENT_RUNS])
     context = {
         "page": page,
         "rows": [(source, run_bars(source.recent_runs)) for source in page],

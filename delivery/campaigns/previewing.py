@@ -5,20 +5,19 @@ from functools import partial
 from django.db.models import Q
 
 from datasources.setting import Config
-from datasources.values.text import fold
 from delivery.campaigns.audience import Audience
 from delivery.campaigns.content import current_items
 from delivery.campaigns.names import names_in
 from delivery.campaigns.renderer import Addressee, Renderer
 from delivery.models import Campaign
+from recipients.search import matching
 from workspaces.errors import UserError
 from workspaces.models import Workspace
 
 
 def addressee_at(workspace: Workspace, email: str, item: Config | None = None) -> Addressee:
     recipient = workspace.recipients.filter(email=email).first()
-    stored = (recipient.pk, recipient.fields) if recipient else (None, {})
-    return Addressee(email, *stored, item or {})
+    return Addressee(email, recipient.pk if recipient else None, recipient.fields if recipient else {}, item or {})
 
 
 def find_addressee(campaign: Campaign, config: Config, wanted: str, exactly: bool = False) -> Addressee:
@@ -37,8 +36,8 @@ def find_addressee(campaign: Campaign, config: Config, wanted: str, exactly: boo
         except UserError:
             recipient = None
         return addressee_at(workspace, recipient.email if recipient else "someone@example.com")
-    similar = workspace.recipients.filter(Q(email__contains=wanted) | Q(search__contains=fold(wanted))).order_by("pk")
-    if recipient := workspace.recipients.filter(email=wanted).first() or (None if exactly else similar.first()):
+    everyone = workspace.recipients.order_by("email")
+    if recipient := (everyone.filter(email=wanted) if exactly else matching(everyone, wanted)).first():
         return addressee_at(workspace, recipient.email)
     raise UserError(f"There is no recipient “{wanted}”.")
 

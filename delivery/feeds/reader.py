@@ -1,6 +1,6 @@
 """Reads deliveryFeed/feedItem. It knows no Django, since a large feed is parsed in a second process."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from html import escape
 from typing import Any
@@ -8,9 +8,9 @@ from typing import Any
 from lxml import etree
 
 from datasources.errors import RunError
-from datasources.formats.base import Batch
+from datasources.formats.base import Input
 from datasources.formats.outline import Steps
-from datasources.formats.tree import TreeBatch
+from datasources.formats.tree import Records, TreeBatch
 from datasources.formats.xml import XmlReader
 
 EMAIL_PATH = "recipient.email"
@@ -33,9 +33,12 @@ class _ItemBatch(TreeBatch):
 class DeliveryFeedReader(XmlReader):
     unit = "Item"
 
-    def batches(self) -> Iterator[Batch]:
+    def __init__(self, data: Input) -> None:
+        super().__init__(data)
         self.expect_records_at(_STEPS)
-        return (_ItemBatch(batch.positions, batch.all_records, is_clean=True) for batch in super().batches())
+
+    def batch_of(self, positions: Sequence[int], records: Records) -> TreeBatch:
+        return _ItemBatch(positions, records, is_clean=True)
 
     def records(self, steps: Steps, typed_in: bool) -> Iterator[tuple[dict[str, Any], int]]:
         for path, element, whole, _ in self._elements(lambda path: len(path) == len(_STEPS)):

@@ -1,13 +1,10 @@
-"""What people and the schedule do to a send. The row is the truth, and a task only nudges a worker to look at it."""
+"""What people and the schedule do to a send."""
 
-import logging
 from datetime import timedelta
 
-from celery import current_app
 from django.db import IntegrityError, transaction
 from django.db.models import F
 from django.utils import timezone
-from kombu.exceptions import OperationalError
 
 from delivery.campaigns.audience import Audience
 from delivery.campaigns.content import current_items, use_up
@@ -18,8 +15,8 @@ from delivery.models import OPEN, WORKING, Campaign, Outcome, Send, SendStatus
 from delivery.sending.queue import add_messages
 from workspaces.errors import UserError
 from workspaces.locking import writing_to
+from workspaces.queueing import queue_after_commit
 
-logger = logging.getLogger(__name__)
 # If nothing has been heard of a send by then, its task was lost or its worker has died.
 LOOK_AGAIN_AFTER = timedelta(seconds=30)
 
@@ -27,15 +24,9 @@ LOOK_AGAIN_AFTER = timedelta(seconds=30)
 def nudge(send: Send) -> None:
     send.row().update(turn=F("turn") + 1, due_at=timezone.now() + LOOK_AGAIN_AFTER)
     turn = send.row().values_list("turn", flat=True).first()
-    queue = "transactional" if send.config["transactional"] else "sends"
-
-    def queue_task() -> None:
-        try:
-            current_app.send_task("delivery.step", [send.pk, turn], queue=queue, retry=False, ignore_result=True)
-        except (OperationalError, OSError):
-            logger.warning("%s could not be queued. The scheduler will try again.", send)
-
-    transaction.on_commit(queue_task)
+    queue_after_commit(
+        "delivery.step", send.pk, turn, queue="transactional" if send.config["transactional"] else "sends"
+    )
 
 
 def open_send(campaign: Campaign) -> Send | None:

@@ -10,6 +10,7 @@ from django.db import connection, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from datasources.staging.dialects import note_growth
 from delivery.campaigns.renderer import Addressee
 from delivery.models import Campaign, Message, Outcome, Send
 
@@ -55,7 +56,9 @@ def add_messages(campaign: Campaign, send: Send | None, rows: QuerySet[Any], sta
                 SELECT %s, %s, %s, %s, '', 0, a.email, {selected} FROM ({query}) a""",
             [campaign.pk, send.pk if send else None, status.value, _now(), *values],
         )
-        return int(cursor.rowcount)
+        added = int(cursor.rowcount)
+    note_growth(Message, added, 0, "campaign_id", "send_id", "status", "email", "recipient_id")
+    return added
 
 
 def claim(send: Send, count: int) -> list[Claimed]:

@@ -3,10 +3,10 @@
 from datasources import write_settings
 from datasources.mapping.fields import Fields, FieldSpec
 from datasources.mapping.options import SavedMapping
-from datasources.mapping.rows import Rows
+from datasources.mapping.rows import RECORD_KEY, Rows
 from datasources.mapping.structure import Structure
 from datasources.setting import Config, Setting
-from datasources.targets import Import, Link, Undoing, Writer
+from datasources.targets import Fingerprinting, Import, Link, Plan, Undoing, Writer
 from datasources.values.constraints import Constraints
 from recipients.fields import save_field, stored_fields
 from recipients.importing import suggestion, undoing
@@ -14,6 +14,7 @@ from recipients.importing.address_target import AddressTarget, new_recipient_fie
 from recipients.importing.derived import derive
 from recipients.importing.list_writer import ListWriter
 from recipients.lists import list_named
+from recipients.models import RECIPIENT
 from recipients.standard_fields import DERIVED_TARGETS, EMAIL
 from workspaces.models import Workspace
 
@@ -21,7 +22,7 @@ from workspaces.models import Workspace
 class ListTarget(AddressTarget):
     label = "A recipient list"
     help = "Adds new people, and updates those who are known."
-    guards_growth = True
+    guards_growth = trusts_sample = True
     new_field_label = "New field…"
     settings = (
         Setting(
@@ -73,6 +74,13 @@ class ListTarget(AddressTarget):
 
     def can_suggest_from(self, sample: Structure) -> bool:
         return super().can_suggest_from(sample) and not any(map(suggestion.may_hold_consent, sample.paths))
+
+    def fingerprinting(self, plan: Plan) -> Fingerprinting | None:
+        config, keys = plan.config, self.keys(plan.config)
+        # In both cases a second application would not find what the first one left.
+        if config["mode"] == "create" or any(entry.write for entry in plan.entries if entry.field.name in keys):
+            return None
+        return Fingerprinting((*keys, *[RECORD_KEY] * bool(config["key"])), RECIPIENT)
 
     def refine(self, rows: Rows) -> None:
         derive(rows)

@@ -1,10 +1,11 @@
 """Merges staged rows into recipients and one list."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from datasources.mapping.rows import RECORD_KEY, Rows
 from datasources.staging import history
+from datasources.staging.dialects import note_growth
 from datasources.staging.summary import EXAMPLES
 from datasources.targets import Diff, Import
 from recipients.importing.client_ids import CLIENT, ClientMatch
@@ -13,7 +14,11 @@ from recipients.importing.opt_outs import StagedOptOuts
 from recipients.importing.people_writer import PeopleWriter
 from recipients.importing.profiles import Profiles
 from recipients.lists import list_named
-from recipients.models import RECIPIENT, RecipientList
+from recipients.models import RECIPIENT, Membership, RecipientList
+
+_IDS_AT_ONCE = 20_000
+# Below one staged row in this many, looking each up beats reading the whole table.
+_FEW = 20
 
 
 class ListWriter(PeopleWriter):
@@ -30,15 +35,24 @@ class ListWriter(PeopleWriter):
         self.opt_outs = StagedOptOuts(run)
         self.result = Diff()
 
+    @property
+    def _passed(self) -> int:
+        return self.run.ledger.passed if self.run.ledger else 0
+
     def stage(self, batches: Iterable[Rows]) -> None:
         self.staged.load(_with_client_column(batches))
         self.staged.analyze()
-        for key in (*([RECORD_KEY] if self.config["key"] else ()), CLIENT if self.client_match else "email"):
-            self.result.counts["duplicates"] += self.staged.collapse(key, self.config["duplicates"])
+        ledger = self.run.ledger
+        keys = {RECORD_KEY: RECORD_KEY} if self.config["key"] else {}
+        for key, column in (keys | ({"client_id": CLIENT} if self.client_match else {"email": "email"})).items():
+            if ledger is None or ledger.may_repeat(key):
+                self.result.counts["duplicates"] += self.staged.collapse(column, self.config["duplicates"])
 
     def diff(self) -> Diff:
         scratch, counts = self.scratch, self.result.counts
         self.check_erasures()
+        if self._passed > _FEW * self.staged.size:
+            scratch.expect_few_rows()
         existing = list_named(self.run.workspace, self.list_name)
         scratch.values["list"] = existing.pk if existing else 0
         if self.client_match:
@@ -66,10 +80,8 @@ class ListWriter(PeopleWriter):
 
     def _describe(self, existing: RecipientList | None) -> None:
         scratch, result = self.scratch, self.result
-        result.size, result.writes_more = (
-            (existing.memberships.count(), self._claims_change()) if existing else (0, True)
-        )
-        result.known = scratch.number("SELECT count(*) FROM known WHERE live = 1")
+        result.size, result.writes_more = (existing.size, self._claims_change()) if existing else (0, True)
+        result.known = scratch.number("SELECT count(*) FROM known WHERE live = 1") + self._passed
         members = """FROM recipients_membership m CROSS JOIN recipients_recipient r
                      WHERE m.list_id = %(list)s AND r.id = m.recipient_id"""
         self.opt_outs.describe(result, among=members)
@@ -118,12 +130,16 @@ class ListWriter(PeopleWriter):
         if self.config["dataset"] != "full":
             return 0
         self.scratch.index("known", "recipient_id")
-        self.scratch.fill(
-            "dropped",
-            """SELECT p.recipient_id FROM recipients_supply p WHERE p.source_id = %(source)s AND p.list_id = %(list)s
-               AND NOT EXISTS (SELECT 1 FROM known k WHERE k.recipient_id = p.recipient_id)""",
-            recipient_id="id",
-        )
+        unstaged = """SELECT p.recipient_id FROM recipients_supply p
+                      WHERE p.source_id = %(source)s AND p.list_id = %(list)s
+                        AND NOT EXISTS (SELECT 1 FROM known k WHERE k.recipient_id = p.recipient_id)"""
+        if self.run.ledger and self._passed:
+            self.scratch.create("dropped", recipient_id="id")
+            for ids in filter(None, self.run.ledger.without_passed(self.scratch.pages(unstaged, _IDS_AT_ONCE))):
+                self.scratch.load("dropped", zip(ids))
+            self.scratch.analyze("dropped")
+        else:
+            self.scratch.fill("dropped", unstaged, recipient_id="id")
         return self.scratch.fill(
             "leavers",
             """SELECT d.recipient_id FROM dropped d CROSS JOIN recipients_membership m
@@ -143,8 +159,7 @@ class ListWriter(PeopleWriter):
         scratch.execute(
             """INSERT INTO recipients_membership (list_id, recipient_id, added_by_run)
                SELECT %(list)s, recipient_id, %(run)s FROM known WHERE live = 1 AND is_member = 0
-               UNION ALL SELECT %(list)s, id, %(run)s FROM recipients_recipient
-               WHERE id > %(newest_before)s AND created_by_run = %(run)s"""
+               UNION ALL SELECT %(list)s, number + %(id_offset)s, %(run)s FROM added"""
         )
         if self.config["dataset"] == "full":
             scratch.values["list_name"] = self.list_name
@@ -164,7 +179,17 @@ class ListWriter(PeopleWriter):
         if self.client_match:
             self.client_match.move()
         self.record_erased_opt_outs()
+        joined, left = self.result.counts["created"], self.result.counts["removed"]
+        RecipientList(pk=scratch.values["list"]).grow(joined - left)
+        note_growth(Membership, joined, self.result.size, "list_id", "recipient_id")
         return {"list": scratch.values["list"]}
+
+    def written_rows(self) -> Iterable[Sequence[Sequence[int]]]:
+        return self.scratch.pages(
+            """SELECT seq, recipient_id FROM known WHERE live = 1
+               UNION ALL SELECT seq, number + %(id_offset)s FROM added""",
+            _IDS_AT_ONCE,
+        )
 
 
 def _with_client_column(batches: Iterable[Rows]) -> Iterator[Rows]:

@@ -8,6 +8,7 @@ from datasources.mapping.members import steps_of
 from datasources.models import Source
 from datasources.staging import history
 from datasources.staging.changes import find_changes, may_differ
+from datasources.staging.dialects import note_growth
 from datasources.staging.layout import Layout
 from datasources.staging.rules import rules_for
 from datasources.staging.scratch import Scratch
@@ -17,7 +18,7 @@ from datasources.targets import Import
 from recipients.fields import stored_fields
 from recipients.importing.client_ids import adopt_waiting_events
 from recipients.importing.ownership import disown_changes
-from recipients.models import RECIPIENT, Field
+from recipients.models import RECIPIENT, Field, Recipient, Supply
 from recipients.search import search_text, search_texts
 
 
@@ -84,21 +85,23 @@ class Profiles:
         )
 
     def apply(self) -> None:
-        """Afterwards, the new recipients are those with an id above %(newest_before)s that this run created."""
+        """Afterwards, `added` has the `seq` of each new recipient, whose id is its `number` plus %(id_offset)s."""
         existing = stored_fields(self.run.workspace)
         for field in self.fields.values():
             if field.name not in existing and self.staged.live:
                 Field.objects.create(workspace=self.run.workspace, name=field.name, type=field.type)
         self._source.update(slots=self.staged.layout.slots)
         self.scratch.stamp()
-        self._update_known()
-        self._insert_new()
+        supplied, added = self._update_known(), self._insert_new()
+        known = self.staged.live - added + (self.run.ledger.passed if self.run.ledger else 0)
+        note_growth(Recipient, added, known, "id", "workspace_id", "email")
+        note_growth(Supply, added + supplied, known - supplied, "source_id", "recipient_id", "list_id")
         if "client_id" in (steps_of(slot)[0] for slot in self.staged.layout.written):
             adopt_waiting_events(self.scratch)
 
-    def _update_known(self) -> None:
+    def _update_known(self) -> int:
         write_changes(self.scratch)
-        self.scratch.execute(
+        supplied = self.scratch.execute(
             """INSERT INTO recipients_supply AS p (source_id, recipient_id, marks, list_id, made_by_run)
                SELECT %(source)s, k.recipient_id, coalesce(c.marks, k.owned, s.marks), CAST(%(list)s AS bigint), %(run)s
                FROM known k CROSS JOIN staged s LEFT JOIN changes c ON c.row_id = k.recipient_id
@@ -109,20 +112,28 @@ class Profiles:
         )
         others = self.run.workspace.sources.exclude(pk=self.run.source_id)
         disown_changes(self.scratch, others, self.changes.changed)
+        return supplied
 
-    def _insert_new(self) -> None:
+    def _insert_new(self) -> int:
         scratch = self.scratch
-        scratch.values["newest_before"] = scratch.number("SELECT max(id) FROM recipients_recipient")
-        if scratch.execute(
+        number, offset = scratch.dialect.new_ids("recipients_recipient")
+        scratch.values["id_offset"] = scratch.number(offset)
+        added = scratch.fill(
+            "added",
+            f"""SELECT {number}, s.seq, s.marks FROM staged s
+                WHERE s.live = 1 AND NOT EXISTS (SELECT 1 FROM known k WHERE k.seq = s.seq)""",
+            number="id",
+            seq="integer",
+            marks="text",
+        )
+        scratch.execute(
             """INSERT INTO recipients_recipient
-                   (workspace_id, email, fields, search, created_at, updated_at, created_by_run)
-               SELECT %(workspace)s, s.email, s.data, s.search, %(now)s, %(now)s, %(run)s FROM staged s
-               WHERE s.live = 1 AND NOT EXISTS (SELECT 1 FROM known k WHERE k.seq = s.seq)"""
-        ):
-            scratch.execute(
-                """INSERT INTO recipients_supply (source_id, recipient_id, marks, list_id)
-                   SELECT %(source)s, r.id, s.marks, CAST(%(list)s AS bigint)
-                   FROM staged s CROSS JOIN recipients_recipient r
-                   WHERE s.live = 1 AND r.workspace_id = %(workspace)s AND r.email = s.email
-                     AND r.id > %(newest_before)s"""
-            )
+                   (id, workspace_id, email, fields, search, created_at, updated_at, created_by_run)
+               SELECT a.number + %(id_offset)s, %(workspace)s, s.email, s.data, s.search, %(now)s, %(now)s, %(run)s
+               FROM added a CROSS JOIN staged s WHERE s.seq = a.seq"""
+        )
+        scratch.execute(
+            """INSERT INTO recipients_supply (source_id, recipient_id, marks, list_id)
+               SELECT %(source)s, number + %(id_offset)s, marks, CAST(%(list)s AS bigint) FROM added"""
+        )
+        return added

@@ -9,7 +9,7 @@ from datasources.targets import Undoing
 from recipients.fields import stored_fields
 from recipients.importing.ownership import disown_changes
 from recipients.importing.profiles import write_changes
-from recipients.models import RECIPIENT
+from recipients.models import RECIPIENT, RecipientList
 from recipients.opt_outs import carry_over
 from recipients.search import search_text
 
@@ -83,6 +83,7 @@ def restore_members(undoing: Undoing) -> list[str]:
         f"""DELETE {added} AND NOT EXISTS (
                 SELECT 1 {_OTHER_SOURCES} AND p.recipient_id = m.recipient_id AND p.list_id = %(list)s)"""
     )
+    RecipientList(pk=undoing.written["list"]).grow(returned - left)
     kept = scratch.number(f"SELECT count(*) {added}")
     return (
         said(returned, "Returned to the list")

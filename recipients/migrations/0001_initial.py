@@ -10,21 +10,201 @@ class Migration(migrations.Migration):
 
     dependencies = [
         ("datasources", "0001_initial"),
+        ("workspaces", "0001_initial"),
     ]
 
     operations = [
+        migrations.CreateModel(
+            name="ErasureKey",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("sealed", models.TextField()),
+                (
+                    "workspace",
+                    models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, to="workspaces.workspace"),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Recipient",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("email", datasources.staging.columns.KeyField()),
+                ("fields", models.JSONField(default=dict, encoder=datasources.staging.columns.CompactEncoder)),
+                ("search", models.TextField(default="")),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("updated_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("created_by_run", models.BigIntegerField(null=True)),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="recipients",
+                        to="workspaces.workspace",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Event",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("client_id", datasources.staging.columns.KeyField(null=True)),
+                ("key", datasources.staging.columns.KeyField()),
+                ("name", models.TextField()),
+                ("time", models.DateTimeField()),
+                ("properties", models.JSONField(default=dict, encoder=datasources.staging.columns.CompactEncoder)),
+                ("source_id", models.BigIntegerField()),
+                ("created_by_run", models.BigIntegerField()),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="events",
+                        to="workspaces.workspace",
+                    ),
+                ),
+                (
+                    "recipient",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="events",
+                        to="recipients.recipient",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="RecipientList",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.CharField(max_length=200)),
+                ("name_key", models.TextField(editable=False)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("size", models.BigIntegerField(default=0)),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="lists", to="workspaces.workspace"
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "list",
+                "ordering": ["name_key"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Membership",
+            fields=[
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "list_id", "recipient_id", blank=True, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("added_by_run", models.BigIntegerField(null=True)),
+                (
+                    "recipient",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="memberships",
+                        to="recipients.recipient",
+                    ),
+                ),
+                (
+                    "list",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="memberships",
+                        to="recipients.recipientlist",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="ListSize",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("day", models.DateField()),
+                ("size", models.BigIntegerField()),
+                (
+                    "list",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="sizes", to="recipients.recipientlist"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Supply",
+            fields=[
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "source_id", "recipient_id", blank=True, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("marks", models.TextField()),
+                ("list_id", models.BigIntegerField(null=True)),
+                ("made_by_run", models.BigIntegerField(null=True)),
+                ("listed_by_run", models.BigIntegerField(null=True)),
+                (
+                    "recipient",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="supplies",
+                        to="recipients.recipient",
+                    ),
+                ),
+                (
+                    "source",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="supplies",
+                        to="datasources.source",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Erasure",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("digest", models.CharField(max_length=32)),
+                ("opted_out", models.BooleanField(default=False)),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="erasures", to="workspaces.workspace"
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [models.UniqueConstraint(fields=("workspace", "digest"), name="erasure_digest")],
+            },
+        ),
         migrations.CreateModel(
             name="Field",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("name", models.CharField(max_length=200)),
                 ("name_key", models.TextField(editable=False)),
-                (
-                    "workspace",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="fields", to="workspaces.workspace"
-                    ),
-                ),
                 (
                     "type",
                     models.CharField(
@@ -51,6 +231,12 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("constraints", models.JSONField(default=dict)),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="fields", to="workspaces.workspace"
+                    ),
+                ),
             ],
             options={
                 "ordering": ["name_key"],
@@ -58,121 +244,14 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
-            name="Recipient",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                (
-                    "workspace",
-                    models.ForeignKey(
-                        db_constraint=False,
-                        db_index=False,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="recipients",
-                        to="workspaces.workspace",
-                    ),
-                ),
-                ("email", datasources.staging.columns.KeyField()),
-                ("fields", models.JSONField(default=dict, encoder=datasources.staging.columns.CompactEncoder)),
-                ("search", models.TextField(default="")),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("updated_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("created_by_run", models.BigIntegerField(null=True)),
-            ],
-            options={
-                "constraints": [models.UniqueConstraint(fields=("workspace", "email"), name="recipient_email")],
-            },
-        ),
-        migrations.CreateModel(
-            name="RecipientList",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("name", models.CharField(max_length=200)),
-                ("name_key", models.TextField(editable=False)),
-                (
-                    "workspace",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="lists", to="workspaces.workspace"
-                    ),
-                ),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-            ],
-            options={
-                "verbose_name": "list",
-                "ordering": ["name_key"],
-                "constraints": [models.UniqueConstraint(fields=("workspace", "name_key"), name="list_name")],
-            },
-        ),
-        migrations.CreateModel(
-            name="Membership",
-            fields=[
-                (
-                    "pk",
-                    models.CompositePrimaryKey(
-                        "list_id", "recipient_id", blank=True, editable=False, primary_key=True, serialize=False
-                    ),
-                ),
-                (
-                    "list",
-                    models.ForeignKey(
-                        db_constraint=False,
-                        db_index=False,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="memberships",
-                        to="recipients.recipientlist",
-                    ),
-                ),
-                (
-                    "recipient",
-                    models.ForeignKey(
-                        db_constraint=False,
-                        db_index=False,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="memberships",
-                        to="recipients.recipient",
-                    ),
-                ),
-                ("added_by_run", models.BigIntegerField(null=True)),
-            ],
-        ),
-        migrations.CreateModel(
-            name="Supply",
-            fields=[
-                (
-                    "pk",
-                    models.CompositePrimaryKey(
-                        "source_id", "recipient_id", blank=True, editable=False, primary_key=True, serialize=False
-                    ),
-                ),
-                (
-                    "source",
-                    models.ForeignKey(
-                        db_constraint=False,
-                        db_index=False,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="supplies",
-                        to="datasources.source",
-                    ),
-                ),
-                (
-                    "recipient",
-                    models.ForeignKey(
-                        db_constraint=False,
-                        db_index=False,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="supplies",
-                        to="recipients.recipient",
-                    ),
-                ),
-                ("marks", models.TextField()),
-                ("list_id", models.BigIntegerField(null=True)),
-                ("made_by_run", models.BigIntegerField(null=True)),
-                ("listed_by_run", models.BigIntegerField(null=True)),
-            ],
-        ),
-        migrations.CreateModel(
             name="OptOut",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("email", datasources.staging.columns.KeyField()),
+                ("origin", datasources.staging.columns.KeyField()),
+                ("origin_name", models.TextField()),
+                ("run_id", models.BigIntegerField(null=True)),
+                ("time", models.DateTimeField(default=django.utils.timezone.now)),
                 (
                     "workspace",
                     models.ForeignKey(
@@ -183,11 +262,6 @@ class Migration(migrations.Migration):
                         to="workspaces.workspace",
                     ),
                 ),
-                ("email", datasources.staging.columns.KeyField()),
-                ("origin", datasources.staging.columns.KeyField()),
-                ("origin_name", models.TextField()),
-                ("run_id", models.BigIntegerField(null=True)),
-                ("time", models.DateTimeField(default=django.utils.timezone.now)),
             ],
             options={
                 "verbose_name": "opt-out",
@@ -196,89 +270,24 @@ class Migration(migrations.Migration):
                 ],
             },
         ),
-        migrations.CreateModel(
-            name="Event",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                (
-                    "workspace",
-                    models.ForeignKey(
-                        db_constraint=False,
-                        db_index=False,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="events",
-                        to="workspaces.workspace",
-                    ),
-                ),
-                (
-                    "recipient",
-                    models.ForeignKey(
-                        db_constraint=False,
-                        db_index=False,
-                        null=True,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="events",
-                        to="recipients.recipient",
-                    ),
-                ),
-                ("client_id", datasources.staging.columns.KeyField(null=True)),
-                ("key", datasources.staging.columns.KeyField()),
-                ("name", models.TextField()),
-                ("time", models.DateTimeField()),
-                ("properties", models.JSONField(default=dict, encoder=datasources.staging.columns.CompactEncoder)),
-                ("source_id", models.BigIntegerField()),
-                ("created_by_run", models.BigIntegerField()),
-            ],
-            options={
-                "indexes": [
-                    models.Index(fields=["workspace", "key"], name="event_by_key"),
-                    models.Index(fields=["recipient", "time"], name="event_timeline"),
-                ],
-            },
+        migrations.AddConstraint(
+            model_name="recipient",
+            constraint=models.UniqueConstraint(fields=("workspace", "email"), name="recipient_email"),
         ),
-        migrations.CreateModel(
-            name="ListSize",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                (
-                    "list",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="sizes", to="recipients.recipientlist"
-                    ),
-                ),
-                ("day", models.DateField()),
-                ("size", models.BigIntegerField()),
-            ],
-            options={
-                "constraints": [models.UniqueConstraint(fields=("list", "day"), name="list_size_day")],
-            },
+        migrations.AddIndex(
+            model_name="event",
+            index=models.Index(fields=["workspace", "key"], name="event_by_key"),
         ),
-        migrations.CreateModel(
-            name="ErasureKey",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                (
-                    "workspace",
-                    models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, to="workspaces.workspace"),
-                ),
-                ("sealed", models.TextField()),
-            ],
+        migrations.AddIndex(
+            model_name="event",
+            index=models.Index(fields=["recipient", "time"], name="event_timeline"),
         ),
-        migrations.CreateModel(
-            name="Erasure",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                (
-                    "workspace",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="erasures", to="workspaces.workspace"
-                    ),
-                ),
-                ("digest", models.CharField(max_length=32)),
-                ("opted_out", models.BooleanField(default=False)),
-            ],
-            options={
-                "constraints": [models.UniqueConstraint(fields=("workspace", "digest"), name="erasure_digest")],
-            },
+        migrations.AddConstraint(
+            model_name="recipientlist",
+            constraint=models.UniqueConstraint(fields=("workspace", "name_key"), name="list_name"),
+        ),
+        migrations.AddConstraint(
+            model_name="listsize",
+            constraint=models.UniqueConstraint(fields=("list", "day"), name="list_size_day"),
         ),
     ]

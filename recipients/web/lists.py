@@ -4,8 +4,7 @@ from collections import Counter
 from typing import Any
 
 from django.contrib import messages
-from django.db.models import Count, F, OuterRef, Q, QuerySet, Subquery
-from django.db.models.functions import Coalesce
+from django.db.models import F, QuerySet
 from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
@@ -14,13 +13,14 @@ from datasources.jobs.starting import start_run
 from datasources.mapping.fields import Fields
 from datasources.sources.quick import quick_source
 from datasources.staging.columns import JsonMember
-from datasources.values.text import fold, for_display
+from datasources.values.text import for_display
 from datasources.web.lookups import posted_upload
 from recipients import lists
 from recipients.conditions import TESTS, Condition, conditions_in, narrowed
 from recipients.exports import export_recipients
 from recipients.fields import stored_fields
-from recipients.models import Membership, Recipient, RecipientList
+from recipients.models import Recipient, RecipientList
+from recipients.search import matching
 from recipients.web.forms import NameForm
 from workspaces.downloads import csv_download
 from workspaces.errors import UserError
@@ -44,11 +44,7 @@ def list_index(request: Request) -> HttpResponse:
             return redirect(lists.create_list(request.workspace, form.cleaned_data["name"]))
         except UserError as error:
             form.add_error("name", str(error))
-    sizes = (
-        Membership.objects.filter(list=OuterRef("pk")).values("list").annotate(size=Count("recipient")).values("size")
-    )
     found = request.workspace.lists.filter(name_key__contains=name_key(search_text(request)))
-    found = found.annotate(size=Coalesce(Subquery(sizes), 0))
     page = page_of(request, sorted_by_request(request, found, {"name": F("name_key"), "size": F("size")}))
     rows = [(one, lists.sources_of(one)) for one in page]
     return render(request, "recipients/list_index.html", {"page": page, "rows": rows, "form": form})
@@ -56,8 +52,7 @@ def list_index(request: Request) -> HttpResponse:
 
 def _members(request: Request, recipient_list: RecipientList, fields: Fields) -> QuerySet[Any]:
     members = lists.with_opt_out(narrowed(lists.members_of(recipient_list), conditions_in(request.GET), fields))
-    for word in search_text(request).split():
-        members = members.filter(Q(email__contains=word.lower()) | Q(search__contains=fold(word)))
+    members = matching(members, search_text(request))
     status = request.GET.get("status", "")
     if status in ("mailable", "no_consent"):
         consent = Condition("subscribed", "ne" if status == "mailable" else "eq", "false")
@@ -88,9 +83,11 @@ def list_page(request: Request, pk: int) -> HttpResponse:
         members, error = Recipient.objects.none(), str(refusal)
     columns: dict[str, Any] = {"email": F("email")}
     columns |= {name: JsonMember("fields", name, field.type) for name, field in fields.items()}
-    page = page_of(request, sorted_by_request(request, members, columns))
-    shown = _shown_fields(request, list(page), fields)
     conditions = conditions_in(request.GET)
+    is_filtered = bool(conditions or search_text(request) or request.GET.get("status"))
+    rows = sorted_by_request(request, members, columns)
+    page = page_of(request, rows, count=None if is_filtered else recipient_list.size)
+    shown = _shown_fields(request, list(page), fields)
     context = {
         "list": recipient_list,
         "sources": lists.sources_of(recipient_list),
@@ -101,7 +98,7 @@ def list_page(request: Request, pk: int) -> HttpResponse:
         "tests": TESTS,
         "statuses": _STATUSES,
         "conditions": [*conditions, Condition("", "eq")],
-        "is_filtered": bool(conditions or search_text(request) or request.GET.get("status")),
+        "is_filtered": is_filtered,
         "error": error,
     }
     return render(request, "recipients/list.html", context)

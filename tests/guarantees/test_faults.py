@@ -132,8 +132,7 @@ def test_postgresql_restarts_during_a_run(export, command, request, stages):
 def test_redis_restarts_during_a_run_and_forgets_the_queue(export, command, redis, monkeypatch):
     command.environment["REDIS_URL"] = redis.url
     tick_app = Celery(broker=redis.url, set_as_current=False)
-    tick_app.conf.task_default_queue = "imports"
-    monkeypatch.setattr("datasources.jobs.starting.current_app", tick_app)
+    monkeypatch.setattr("headwater.celery.app", tick_app)
     monkeypatch.setattr(tick, "_NUDGE_AGAIN_AFTER", tick.timedelta(seconds=1))
 
     nudge(run := export.next_run())

@@ -80,7 +80,7 @@ def test_a_mapping_and_a_filter_can_use_the_feeds_own_paths(catalogue):
 
 
 def test_a_large_feed_is_read_in_a_second_process_whole_or_not_at_all(catalogue, monkeypatch):
-    monkeypatch.setattr("datasources.formats.tree._LARGE_INPUT", 0)
+    monkeypatch.setattr("datasources.formats.second_process._LARGE_INPUT", 0)
     feed = heureka(
         *(f"<ITEM_ID>{n}</ITEM_ID><PRICE_VAT>5</PRICE_VAT>" + "<GIFT>Z\u030c</GIFT>" * (n == 5999) for n in range(6000))
     )

@@ -18,7 +18,7 @@ class Installation:
         self.environment = inherited | {"HEADWATER_DATA_DIR": str(folder / "data")} | environment
 
     def start(self, *words):
-        out, err = (tempfile.NamedTemporaryFile(dir=self.folder) for _ in range(2))  # noqa: SIM115
+        out, err = (tempfile.NamedTemporaryFile(dir=self.folder, delete=False) for _ in range(2))  # noqa: SIM115
         command = [sys.executable, "-m", "headwater", *map(str, words)]
         process = subprocess.Popen(command, cwd=self.folder, env=self.environment, stdout=out, stderr=err)
         process.output = lambda: Path(out.name).read_text(encoding="utf-8")

@@ -6,6 +6,10 @@ from hypothesis import strategies as st
 from lxml import etree
 
 from datasources.errors import RunError
+from datasources.formats.base import Input
+from datasources.formats.json import JsonReader
+from datasources.inputs import installation_limits
+from datasources.sources.declarations import with_defaults
 from datasources.values.base import MISSING
 from datasources.values.text import clean_value
 from tests.support.reading import column, records, through_reader
@@ -153,3 +157,19 @@ def test_any_xml_is_read_whole_or_not_at_all(small_chunks, texts, data):
     assert column(written, "x") == [text.strip() for text in texts]
     with pytest.raises(RunError, match="cut off"):
         records(written[: data.draw(st.integers(2, len(written) - 1))])
+
+
+NESTED = st.recursive(
+    st.sampled_from([1, None, '}, {"id"', "]", "{"]),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(["id", "a"]), inner),
+    max_leaves=8,
+)
+
+
+@given(
+    st.lists(st.fixed_dictionaries({"id": NESTED, "more": NESTED}), min_size=1, max_size=8), st.sampled_from([None, 1])
+)
+def test_json_records_are_the_same_when_decoded_several_at_once(tmp_path, records, indent):
+    (tmp_path / "input").write_text(json.dumps({"data": records, "other": records[:1]}, indent=indent))
+    reader = JsonReader(Input(tmp_path / "input", with_defaults({}), installation_limits(), bool))
+    assert [record for record, _ in reader.records(("data",), True)] == records

@@ -8,7 +8,9 @@ from hypothesis import strategies as st
 
 from datasources.values import TYPES
 from datasources.values.base import EMPTY, Convention, Invalid, Reading
+from datasources.values.dates import usual_dates
 from datasources.values.emails import is_email
+from datasources.values.moments import date_converter
 from datasources.values.text import clean, clean_column
 
 
@@ -157,3 +159,19 @@ def test_a_shortcut_gives_what_the_converter_would(value_type, texts):
 @given(st.lists(st.text(st.characters() | st.sampled_from(" \0e\u0301\ud83d"))))
 def test_cleaning_a_column_is_cleaning_each_value(texts):
     assert clean_column(texts) == [clean(text) for text in texts]
+
+
+@given(
+    st.lists(st.tuples(st.sampled_from([0, 1, 1990, 2024]), st.integers(0, 13), st.integers(0, 31)), max_size=3),
+    st.sampled_from(["{0:04}-{1:02}-{2:02}", "{2:02}.{1:02}.{0:04}", "{1:02}/{2:02}/{0:04}", "{2:02}-{1:02}-{0:04}"]),
+    st.sampled_from(["", "dmy", "mdy"]),
+    st.booleans(),
+)
+def test_a_column_of_dates_is_read_as_each_would_be(days, spelling, order, is_fixed):
+    texts, seen = [spelling.format(*day) for day in days], {order: "", "ambiguous": ""}
+    convention = Convention(order, is_fixed, dict(seen))
+    if (dates := usual_dates(texts, convention)) is not None:
+        assert dates == list(map(date_converter(Reading(convention)), texts))
+        assert convention.examples == seen
+    elif days == [(1990, 2, 3)]:
+        assert not order

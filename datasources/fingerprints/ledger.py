@@ -1,0 +1,173 @@
+"""One reading's account of the records that it passed over and of those that it staged."""
+
+import hashlib
+from array import array
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from importlib.metadata import version
+from itertools import chain
+
+import numpy as np
+from django.utils import timezone
+from numpy.typing import ArrayLike, NDArray
+
+from datasources.fingerprints import storage
+from datasources.fingerprints.storage import Header, Numbers
+from datasources.formats.digests import Sieve, digests_of
+from datasources.mapping.columns import Column
+from datasources.mapping.mapper import Mapper, filter_reads_any_path
+from datasources.mapping.rows import Rows
+from datasources.models import Source
+from datasources.targets import Fingerprinting, ReadAgain
+from datasources.values.base import AMBIGUOUS, Filled
+
+Mask = NDArray[np.bool_]
+
+
+def _numbers(values: "array[int]") -> Numbers:
+    return np.frombuffer(values, np.uint64)
+
+
+def _among(values: Numbers, ordered: Numbers) -> Mask:
+    """`np.isin` would sort a copy of both."""
+    found = np.zeros(len(values), bool)
+    for start in range(0, len(values) if len(ordered) else 0, 1 << 18):
+        part = values[start : start + (1 << 18)]
+        found[start : start + len(part)] = ordered[np.searchsorted(ordered[:-1], part)] == part
+    return found
+
+
+def _repeated(values: Numbers) -> Numbers:
+    ordered = np.sort(values)
+    return np.unique(ordered[1:][ordered[1:] == ordered[:-1]])
+
+
+def _seed_of(mapper: Mapper, keys: Sequence[str]) -> str:
+    """Everything that decides what a record becomes. A date order counts as each column reads it."""
+    config = sorted((name, value) for name, value in mapper.config.items() if name != "date_order")
+    columns = [
+        (
+            replace(one.entry, members=(), field=replace(one.entry.field, is_new=False, combine=None)),
+            one.convention.assumed,
+        )
+        for one in mapper.columns
+    ]
+    return hashlib.sha256(ascii((config, columns, keys, version("headwater"))).encode()).hexdigest()
+
+
+def _evidence_of(column: Column) -> set[str]:
+    convention = column.convention
+    ways = {convention.assumed, AMBIGUOUS} if convention.fixed else convention.examples
+    return {f"{column.name} is {way}" for way in ways}
+
+
+class Ledger:
+    def __init__(self, source: Source, mapper: Mapper, rules: Fingerprinting, doubted: ArrayLike | None) -> None:
+        """`doubted` are the ids of rows whose records must be read. None doubts them all."""
+        self._source, self._mapper, self._rules = source, mapper, rules
+        self._seed, self._header = _seed_of(mapper, rules.keys), storage.header_of(source)
+        self._last_change = storage.last_change()
+        self._stored = [np.empty(0, np.uint64)] * (2 + len(rules.keys))
+        self._doubted = np.array(() if doubted is None else doubted, np.uint64)
+        if self._header and self._header.seed == self._seed and doubted is not None:
+            self._stored = storage.load(source, self._header, len(self._stored))
+            touched = storage.touched_since(self._header.last_change, rules.subject)
+            self._keep(~_among(self._stored[1], np.union1d(self._doubted, touched)))
+        templates = [column.entry.template for column in mapper.columns if column.entry.kind == "template"]
+        reads_any = filter_reads_any_path(mapper.config["filter"]) or any(one.reads_any_path for one in templates)
+        known = array("Q")
+        known.frombytes(self._stored[0].data.cast("B"))
+        starts = [*np.searchsorted(self._stored[0], np.arange(1 << 16, dtype=np.uint64) << 48).tolist(), len(known)]
+        self.sieve = Sieve(int(self._seed[:16], 16), None if reads_any else mapper.paths, known, starts)
+        self._stored[0] = _numbers(known)
+        self._sightings = np.zeros(len(known), np.uint32)
+        # For each staged record: its digest or 0, and a hash of each key or 0.
+        self._staged = [array("Q") for _ in range(1 + len(rules.keys))]
+        self._paths: set[str] = set()
+        self.passed = 0
+
+    def _keep(self, wanted: Mask) -> None:
+        if not wanted.all():
+            for index, column in enumerate(self._stored):
+                self._stored[index] = column[wanted]
+
+    def note_passed(self, places: Sequence[int]) -> None:
+        np.add.at(self._sightings, np.array(places), np.uint32(1))
+        self.passed += len(places)
+
+    def note_staged(self, rows: Rows, digests: Sequence[int], has_header: bool) -> None:
+        """A record that was the first to show something about the input is always read, to show it again."""
+        assert rows.batch
+        digests, first = list(digests), rows.positions[0]
+        witnesses = {at for one in self._mapper.columns for at in one.example_positions.values() if at >= first}
+        unfit = rows.rejected | rows.filtered | rows.invalid_values.keys() | set(map(rows.positions.index, witnesses))
+        if not has_header and not self._paths.issuperset(rows.batch.paths()):
+            for index in range(len(rows)):
+                if not self._paths.issuperset(paths := rows.batch.only([index]).paths()):
+                    self._paths.update(paths)
+                    unfit.add(index)
+        for name, hashes in zip(self._rules.keys, self._staged[1:], strict=True):
+            keys = rows.column(name)
+            blank = set() if type(keys) is Filled else {at for at, key in enumerate(keys) if type(key) is not str}
+            found = digests_of(map(str.encode, map(str, keys) if blank else keys), 0)
+            for index in blank | rows.filtered:
+                found[index] = 0
+            hashes.extend(found)
+            unfit |= blank
+        for index in unfit:
+            digests[index] = 0
+        self._staged[0].extend(digests)
+
+    def _evidence(self) -> set[str]:
+        return {f"has {path}" for path in self._paths}.union(*map(_evidence_of, self._mapper.columns))
+
+    def check_input(self) -> None:
+        """After the last record. Raises ReadAgain if one that was passed over could have made a difference."""
+        is_twice = self._sightings[self._sightings > 0] > 1
+        self._keep(self._sightings > 0)
+        if not self.passed:
+            return
+        assert self._header
+        if not self._evidence().issuperset(self._header.evidence):
+            raise ReadAgain(None)
+        for stored, staged in zip(self._stored[2:], self._staged[1:], strict=True):
+            is_twice |= _among(stored, np.sort(_numbers(staged)))
+        if is_twice.any():
+            raise ReadAgain(np.union1d(self._doubted, self._stored[1][is_twice]))
+
+    def may_repeat(self, key: str) -> bool:
+        """Whether two staged records may have the same value of this key."""
+        return bool(_repeated(_numbers(self._staged[1 + self._rules.keys.index(key)])).any())
+
+    def check_target(self) -> None:
+        """Under the workspace's lock. Raises ReadAgain if a row has been touched while the input was read."""
+        if self.passed and (
+            storage.header_of(self._source) != self._header
+            or _among(self._stored[1], np.sort(storage.touched_since(self._last_change, self._rules.subject))).any()
+        ):
+            raise ReadAgain(self._doubted)
+
+    def without_passed(self, pages: Iterable[Sequence[Sequence[int]]]) -> Iterable[list[int]]:
+        """Of pages of rows that hold an id, the ids whose records were not passed over."""
+        passed = np.sort(self._stored[1])
+        for page in pages:
+            ids = np.array(page, np.uint64)[:, 0]
+            yield ids[~_among(ids, passed)].tolist()
+
+    def store(self, scope: str, written: Iterable[Sequence[Sequence[int]]]) -> None:
+        """In the run's transaction. `written` has pages of each applied record's `seq` and row id."""
+        digests, *keys = map(_numbers, self._staged)
+        ids = np.zeros(len(digests), np.uint64)
+        for page in written:
+            pairs = np.fromiter(chain.from_iterable(page), np.int64).reshape(-1, 2)
+            ids[pairs[:, 0] - 1] = pairs[:, 1]
+        is_fit = (digests != 0) & (ids != 0)
+        for hashes in keys:
+            is_fit &= ~_among(hashes, _repeated(hashes))
+        fresh = [digests, ids, *keys]
+        del digests, ids, keys, hashes, self._staged, self.sieve
+        # One column at a time, so that no more than one is held twice.
+        columns = [np.concatenate([self._stored.pop(0), fresh.pop(0)[is_fit]]) for _ in range(len(fresh))]
+        evidence, now = sorted(self._evidence()), timezone.now().timestamp()
+        header = Header(self._seed, len(columns[0]), evidence, storage.last_change(), now)
+        storage.store(self._source, scope, header, columns)

@@ -1,0 +1,56 @@
+"""Digests of records as they were read, by which those that a source has already applied are passed over."""
+
+import marshal
+from array import array
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import repeat
+from typing import Any
+
+from xxhash import xxh3_64_intdigest
+
+
+@dataclass(frozen=True)
+class Sieve:
+    seed: int
+    # The paths that the mapping reads, or None if it may read any.
+    paths: Sequence[str] | None
+    # The digests of the records to pass over, sorted.
+    known: "array[int]"
+    # Where in `known` each value of the first 16 bits starts, which saves most of a search's cache misses.
+    starts: Sequence[int]
+
+    def places_of(self, digests: Iterable[int]) -> list[int]:
+        """Each digest's index in `known`, or -1."""
+        known, starts = self.known, self.starts
+        places = []
+        for digest in digests:
+            end = starts[(digest >> 48) + 1]
+            place = bisect_left(known, digest, starts[digest >> 48], end)
+            places.append(place if place < end and known[place] == digest else -1)
+        return places
+
+
+def digests_of(spellings: Iterable[bytes], seed: int) -> list[int]:
+    return list(map(xxh3_64_intdigest, spellings, repeat(seed)))
+
+
+def spelled(value: Any) -> bytes:
+    """Equal only for equal values."""
+    try:
+        # Later versions spell a value by what else refers to it.
+        return marshal.dumps(value, 2)
+    except ValueError:
+        return ascii(value).encode()
+
+
+def spelled_rows(rows: Sequence[Sequence[Any]]) -> list[bytes]:
+    """`spelled`, but several times faster for rows of text."""
+    try:
+        lines = list(map(str.encode, map("\0".join, rows)))
+    except (TypeError, UnicodeEncodeError):
+        return [spelled_rows([row])[0] for row in rows] if rows[1:] else [b"\xff" + spelled(rows[0])]
+    if b"".join(lines).count(b"\0") == sum(map(len, rows)) - len(rows):
+        return lines
+    return [b"\xff" + spelled(row) for row in rows]

@@ -1,0 +1,252 @@
+"""Fingerprints, the `unchanged` short cut, guesses and the second process change nothing but the time."""
+
+import csv
+import io
+import os
+import random
+import uuid
+from collections import Counter
+from contextlib import closing, suppress
+from datetime import timedelta
+from threading import Thread
+from unittest.mock import patch
+
+import pytest
+from django.db import connection
+from django.utils import timezone
+
+from datasources.fingerprints.ledger import Ledger
+from datasources.models import OUTCOMES, FingerprintBlock, Run
+from datasources.runs import reading
+from recipients import lists, opt_outs, privacy
+from recipients.importing.list_writer import ListWriter
+from recipients.models import Membership, Supply
+from tests.support.shop import Shop, counts, failure, problems
+from workspaces.errors import UserError
+
+EMAILS = [f"p{n}@example.com" for n in range(9)]
+VALUES = {
+    "email": [*EMAILS, "", "broken"],
+    "client_id": [*map(str, range(9)), ""],
+    "city": ["Brno", "Žďár", "", "a,b"],
+    "birthdate": ["01/02/1990"] * 6 + ["25/02/1990"] * 3 + ["", "never", "02/25/1990"],
+    "bonus_points": ["1", "7", "2.5", "1.234", "1,5", ""],
+    "top_brands": ["a", "a|b", ""],
+    "unsubscribed": [""] * 5 + ["yes"],
+    "note": ["x", "y", "z", "skip"],
+}
+CHOICES = {
+    "empty": ["own", "own", "clear", "keep"],
+    "mode": ["upsert"] * 6 + ["create", "update"],
+    "dataset": ["incremental", "full"],
+    "duplicates": ["last", "first", "skip"],
+    "match": ["email", "email", "client_id"],
+    "key": [[], [], [], ["client_id"]],
+    "filter": ["", "", "note != 'skip'"],
+    "date_order": ["", "", "dmy"],
+    "on_invalid": ["skip_value", "reject_record"],
+}
+
+
+def as_csv(records):
+    text = io.StringIO()
+    writer = csv.DictWriter(text, VALUES)
+    writer.writeheader()
+    writer.writerows(records)
+    return text.getvalue()
+
+
+def as_xml(records):
+    items = ("".join(f"<{name}>{value}</{name}>" for name, value in record.items()) for record in records)
+    return f"<people>{''.join(f'<person>{item}</person>' for item in items)}</people>"
+
+
+def settings_from(chance):
+    mapping = {name: name for name in VALUES if name != "note"}
+    mapping["city"] = {"column": "city", "write": chance.choice(["overwrite", "fill"])}
+    mapping["bonus_points"] = {"column": "bonus_points", "write": chance.choice(["overwrite", "max"])}
+    mapping["top_brands"] = {"column": "top_brands", "write": chance.choice(["overwrite", "append"])}
+    mapping |= chance.choice([{}, {"last_active": {"variable": "now"}}, {"street": {"template": "{{ note }}"}}])
+    return {name: chance.choice(options) for name, options in CHOICES.items()} | {"mapping": mapping, "into": "People"}
+
+
+def new_record(chance, number):
+    record = {name: chance.choice(values[:-1]) for name, values in VALUES.items() if chance.random() < 0.9}
+    return record | {"email": EMAILS[number], "client_id": str(number)}
+
+
+def mutate(chance, records):
+    for _ in range(chance.choice([0, 1, 1, 2])):
+        kind, record = chance.choice(["value"] * 4 + ["drop", "add", "copy", "shuffle"]), chance.choice(records)
+        if kind == "value":
+            name = chance.choice(list(VALUES))
+            record[name] = chance.choice(VALUES[name])
+        elif kind == "drop" and len(records) > 2:
+            records.remove(record)
+        elif kind == "shuffle":
+            chance.shuffle(records)
+        else:
+            records.append(dict(record) if kind == "copy" else new_record(chance, chance.randrange(9)))
+
+
+def undo_latest(shop, _):
+    if run := Run.objects.filter(source__workspace=shop.workspace, status="succeeded").exclude(scope="").first():
+        shop.undo(run, with_opt_outs=True)
+
+
+BY_HAND = [
+    lambda shop, one: lists.edit_recipient(one, one.email, {"city": "Praha"}, "test"),
+    lambda shop, one: lists.edit_recipient(one, "moved@example.com", {"client_id": "3"}, "test"),
+    lambda shop, one: lists.remove_member(shop.list(), one, "test"),
+    lambda shop, one: lists.add_member(shop.list(), one.email, {"bonus_points": 3}, "test"),
+    lambda shop, one: lists.delete_recipient(one),
+    lambda shop, one: opt_outs.opt_out(shop.workspace, one.email, "person", "The person"),
+    lambda shop, one: [opt_outs.lift_opt_out(shop.workspace, email, "Asked", "test") for email in EMAILS],
+    lambda shop, one: privacy.erase(one, "test"),
+    undo_latest,
+]
+
+
+def state_of(shop):
+    workspace = shop.workspace
+    members = sorted(Membership.objects.filter(list__workspace=workspace).values_list("recipient__email", flat=True))
+    assert sum(one.size for one in workspace.lists.all()) == len(members)
+    supplies = Supply.objects.filter(source__workspace=workspace)
+    return (
+        {one.email: one.fields for one in workspace.recipients.all()},
+        members,
+        sorted(workspace.opt_outs.values_list("email", "origin_name")),
+        sorted((one.source.name, one.recipient.email, one.marks, bool(one.list_id)) for one in supplies),
+    )
+
+
+def result_of(run):
+    found = run.all_counts, problems(run), run.holds, run.changed_fields, run.message, run.warnings
+    return (run.status, *found) if run.status != "unchanged" else None
+
+
+def story(seed, import_):
+    """What happens, step by step, in a workspace of its own."""
+    chance, shop = random.Random(seed), Shop(uuid.uuid4().hex)
+    sources = {
+        name: (settings_from(chance), chance.choice([as_csv, as_xml, list]), [new_record(chance, n) for n in numbers])
+        for name, numbers in (("A", range(7)), ("B", range(5, 9)))
+    }
+    for _ in range(10):
+        result, roll = None, chance.random()
+        if roll < 0.22:
+            act, one = chance.choice(BY_HAND), shop.workspace.recipients.filter(email=chance.choice(EMAILS)).first()
+            with suppress(UserError):
+                one and act(shop, one)
+        else:
+            settings, spell, records = sources[name := chance.choice("AAAB")]
+            if roll > 0.94:
+                setting = chance.choice(list(CHOICES))
+                settings[setting] = chance.choice(CHOICES[setting])
+            mutate(chance, records)
+            run = import_(shop, spell(records), name, **settings)
+            result = result_of(shop.approve(run) if run.status == "held" else run)
+        yield result, state_of(shop)
+
+
+def test_random_imports_edits_and_undos_end_the_same_with_and_without_them(shop):
+    seen, note_passed = Counter(), Ledger.note_passed
+
+    def counting(ledger, digests):
+        seen["passed"] += len(digests)
+        note_passed(ledger, digests)
+
+    for seed in range(int(os.environ.get("STORIES", 15))):
+        with patch.object(reading, "_ledger", lambda *_: None):
+            plain = list(story(seed, Shop.run))
+        with patch.object(Ledger, "note_passed", counting):
+            for (result, state), (expected, expected_state) in zip(story(seed, Shop.sync), plain, strict=True):
+                assert state == expected_state, seed
+                if result or not expected:
+                    assert result == expected, seed
+                else:
+                    assert not any(expected[1][name] for name in (*OUTCOMES[:2], "removed")), seed
+    assert seen["passed"] > 100
+
+
+def people(count, **changes):
+    return [{"email": f"p{n}@example.com", "city": changes.get(f"p{n}", "Brno")} for n in range(count)]
+
+
+@pytest.fixture
+def staged(monkeypatch):
+    """How many records each reading has staged."""
+    numbers, diff = [], ListWriter.diff
+    monkeypatch.setattr(ListWriter, "diff", lambda writer: numbers.append(writer.staged.live) or diff(writer))
+    return numbers
+
+
+def test_only_changed_and_touched_records_are_staged(shop, staged):
+    shop.run(as_csv(people(50)), dataset="full", mapping={"email": "email", "city": "city"})
+    lists.edit_recipient(shop.recipient("p7@example.com"), "p7@example.com", {"city": "Oslo"}, "test")
+    opt_outs.opt_out(shop.workspace, "p8@example.com", "person", "The person")
+    unmapped_differs = [record | {"note": "new"} for record in people(49, p3="Lyon")]
+    assert counts(shop.run(as_csv(unmapped_differs[::-1]))) == {"updated": 2, "unchanged": 47, "removed": 1}
+    assert staged == [50, 2]
+
+
+def test_fingerprints_are_not_trusted_for_longer_than_history_is_kept(shop, staged):
+    shop.run(as_csv(people(5)))
+    with patch("django.utils.timezone.now", return_value=timezone.now() + timedelta(days=89)):
+        shop.run(as_csv(people(5)))
+    privacy.erase(shop.recipient("p1@example.com"), "test")
+    assert (staged, FingerprintBlock.objects.count()) == ([5, 5], 0)
+
+
+@pytest.mark.parametrize(
+    "meddle", [lambda one: lists.edit_recipient(one, one.email, {"city": "Oslo"}, "test"), lists.delete_recipient]
+)
+def test_a_row_that_is_touched_while_the_input_is_read_gets_its_record_after_all(shop, monkeypatch, meddle):
+    shop.run(as_csv(people(5)))
+    check_input, victims = Ledger.check_input, [shop.recipient("p3@example.com")]
+
+    def elsewhere():
+        with closing(connection):
+            victims and meddle(victims.pop())
+
+    def meddling(ledger):
+        (thread := Thread(target=elsewhere)).start()
+        thread.join()
+        check_input(ledger)
+
+    monkeypatch.setattr(Ledger, "check_input", meddling)
+    assert counts(shop.run(as_csv(people(5))))["unchanged"] == 4
+    assert shop.recipient("p3@example.com").fields == {"city": "Brno"}
+
+
+@pytest.fixture
+def all_is_large(monkeypatch):
+    monkeypatch.setattr("datasources.formats.second_process._LARGE_INPUT", 0)
+    monkeypatch.setattr("datasources.formats.guess._START_BYTES", 140_000)
+
+
+@pytest.mark.parametrize("spell", [as_csv, as_xml, list, lambda records: {"data": records, "total": 1}])
+def test_a_second_process_reads_the_same(shop, all_is_large, staged, spell):
+    records = people(6000)
+    records[4000]["email"] = "broken"
+    assert counts(shop.run(spell(records))) == {"created": 5999, "rejected": 1}
+    records[5000]["city"] = "Žďár"
+    run = shop.run(spell(records))
+    assert (counts(run), staged[1] < 3) == ({"updated": 1, "unchanged": 5998, "rejected": 1}, True)
+    assert problems(run) == [f"{4001 + (spell is as_csv)}: “broken” in email is not an email address."]
+    assert shop.recipient("p5000@example.com").fields == {"city": "Žďár"}
+
+
+def test_a_second_process_passes_on_warnings_and_errors(shop, all_is_large):
+    assert "Line 3 has fewer cells" in shop.run("email,city\na@example.com,x\nb@example.com\n").warnings[0]
+    assert "Line 3: a quote opens" in failure(shop.run('email,city\na@example.com,x\nb@example.com,"y\n'))
+    assert "They seem to be at “data”" in failure(shop.run({"data": people(2)}, records="rows"))
+    assert "malformed or cut off" in failure(shop.run(as_xml(people(6000))[:-3], records=""))
+
+
+def test_a_guess_from_the_start_of_the_input_gives_way_to_all_of_it(shop, all_is_large):
+    staff = [{"email": f"staff{n}@example.com", "city": "Brno" * 10} for n in range(4000)]
+    customers = [*people(5000), {"email": "late@example.com", "visits": 3}]
+    assert counts(shop.run({"staff": staff, "customers": customers})) == {"created": 5001}
+    assert counts(shop.run(customers, "Other")) == {"created": 5001}
+    assert shop.people()["late@example.com"] == shop.people("Other")["late@example.com"] == {"visits": 3}
