@@ -2,18 +2,18 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: run test faults lint bench bench-rivals lock
+.PHONY: run test faults lint bench bench-rivals compiled lock
 
 run: .venv/installed
 	$(BIN)/headwater serve --demo $(ARGS)
 
 # The second round repeats, on PostgreSQL, every test that uses the database.
-test: .venv/installed-dev
+test: .venv/installed-dev compiled
 	$(BIN)/pytest -n 3 $(ARGS)
-	TEST_DATABASE=postgresql $(BIN)/pytest -n 2 $(ARGS)
+	TEST_DATABASE=postgresql $(BIN)/pytest -n 3 $(ARGS)
 
 # The fault suite in full. `make test` runs it with fewer kills.
-faults: .venv/installed-dev
+faults: .venv/installed-dev compiled
 	FAULT_KILLS=100 $(BIN)/pytest --timeout 1800 -rP tests/guarantees $(ARGS)
 	FAULT_KILLS=100 TEST_DATABASE=postgresql $(BIN)/pytest --timeout 1800 -rP tests/guarantees $(ARGS)
 
@@ -23,7 +23,7 @@ lint: .venv/installed-dev
 	HEADWATER_DATA_DIR=.data $(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/installed-dev
+bench: .venv/installed-dev compiled
 	$(BIN)/python -m benchmarks $(ARGS)
 
 # In an environment of its own, so that their dependencies stay out of the locked one.
@@ -31,6 +31,10 @@ bench-rivals:
 	test -x .venv-rivals/bin/python || $(PYTHON) -m venv .venv-rivals
 	.venv-rivals/bin/pip install --quiet --disable-pip-version-check --editable '.[rivals]' ijson pytest
 	.venv-rivals/bin/python -m benchmarks rivals $(ARGS)
+
+# Where Python writes no bytecode by itself, every process that the tests start would compile the project anew.
+compiled: .venv/installed
+	$(BIN)/python -m compileall -q headwater delivery recipients products datasources workspaces
 
 # Needs uv.
 lock:

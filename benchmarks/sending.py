@@ -1,4 +1,7 @@
-"""A newsletter with three products and five feed items, against a bare loop that sends one finished message."""
+"""A newsletter with three products and five feed items, against a bare loop that sends one finished message.
+
+The bare loop's rate is taken over a tenth as many.
+"""
 
 import json
 import subprocess
@@ -66,7 +69,7 @@ def send(subject: Subject, folder: Path, rows: int) -> None:
     with subprocess.Popen(sink) as server:
         try:
             wait_until(lambda: is_listening(port))
-            bare = seconds_of(lambda: _bare_loop(port, content, count))
+            bare = 10 * seconds_of(lambda: _bare_loop(port, content, count // 10))
             figure = subject.measure("send", "News", "--json")
         finally:
             server.kill()

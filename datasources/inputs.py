@@ -1,6 +1,7 @@
 """Where a job's input comes from: an uploaded file, or the source's connector."""
 
 import hashlib
+import re
 import shutil
 import uuid
 from contextlib import suppress
@@ -9,7 +10,7 @@ from pathlib import Path
 
 from django.conf import settings
 from django.core.files import File
-from django.core.files.storage import default_storage
+from django.core.files.storage import FileSystemStorage, default_storage
 from django.db import transaction
 from django.utils import timezone
 
@@ -106,7 +107,7 @@ def sweep_uploads() -> None:
             _delete(upload)
     for name in set(default_storage.listdir("")[1]) - set(Upload.objects.values_list("file", flat=True)):
         with suppress(FileNotFoundError):
-            if default_storage.get_modified_time(name) < now - _GRACE:
+            if re.fullmatch("[0-9a-f]{32}", name) and default_storage.get_modified_time(name) < now - _GRACE:
                 default_storage.delete(name)
 
 
@@ -138,6 +139,17 @@ def discard_spool(job: Job) -> None:
         path.unlink(missing_ok=True)
 
 
+def _on_this_machine(job: Job, name: str, tracker: Tracker) -> Path:
+    if isinstance(default_storage, FileSystemStorage):
+        return Path(default_storage.path(name))
+    tracker.enter("fetching")
+    # The storage's own `open` would keep the whole file in memory.
+    stored = default_storage.open(name).obj  # type: ignore[attr-defined]
+    with partial_path(job).open("wb") as file:
+        stored.download_fileobj(file, Callback=lambda _: tracker.check())
+    return partial_path(job)
+
+
 def fetch(job: Job, tracker: Tracker, validators: dict[str, str]) -> tuple[Path, dict[str, str]]:
     """The job's input, with its own validators.
 
@@ -146,7 +158,7 @@ def fetch(job: Job, tracker: Tracker, validators: dict[str, str]) -> tuple[Path,
     if job.upload or job.upload_name or getattr(job, "approved_by", ""):
         if job.upload is None or not default_storage.exists(job.upload.file.name or ""):
             raise RunError("The file is no longer there. Upload it, or run the source, again.")
-        return Path(job.upload.file.path), {}
+        return _on_this_machine(job, job.upload.file.name or "", tracker), {}
     config = with_host_key(job.source.config_with_secrets(), job.source) | needs_of(job)
     if not config["url"]:
         raise RunError("This source has no address, so it needs a file.")

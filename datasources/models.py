@@ -16,7 +16,7 @@ from datasources.staging.columns import KeyField
 from datasources.targets import TARGETS, Link, Target
 from datasources.values.text import for_display
 from workspaces.models import Named, Workspace
-from workspaces.secrets import unseal
+from workspaces.secrets import SealedField, unseal
 
 UNUSED_AFTER = timedelta(days=90)
 OVERDUE_AFTER = timedelta(minutes=2)
@@ -49,7 +49,7 @@ class Source(Named):
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="sources")
     # Those that differ from their defaults, with a mask in place of each secret.
     settings = models.JSONField(default=dict)
-    secrets = models.TextField(blank=True, editable=False)
+    secrets = SealedField(blank=True, editable=False)
     # Text, since PostgreSQL's jsonb would lose the order of its fields.
     mapping_text = models.TextField(blank=True)
     # The paths that the input had when the mapping was saved, by which later ones are known to be new.
@@ -171,6 +171,7 @@ class Trigger(models.TextChoices):
     SCHEDULE = "schedule", "On schedule"
     COMMAND = "command", "From the command line"
     CAMPAIGN = "campaign", "Before a campaign"
+    API = "api", "Through the API"
     RETRY = "retry", "After an interruption"
 
 
@@ -444,7 +445,7 @@ class Webhook(models.Model):
     workspace = models.OneToOneField(Workspace, models.CASCADE, related_name="webhook")
     host = models.TextField()
     # Its address and signing secret.
-    secrets = models.TextField()
+    secrets = SealedField()
 
     def __str__(self) -> str:
         return self.host

@@ -13,6 +13,7 @@ from datasources.sources import schedules
 from datasources.staging.columns import KeyField
 from delivery.campaigns.declarations import DEFAULTS
 from workspaces.models import Named, Workspace
+from workspaces.secrets import SealedField
 
 
 class ContentItem(models.Model):
@@ -91,6 +92,10 @@ class Campaign(Named):
     @property
     def schedule_in_words(self) -> str:
         return schedules.in_words(self.settings["schedule"]) if "schedule" in self.settings else ""
+
+    @property
+    def latest_send_id(self) -> int:
+        return self.sends.values_list("pk", flat=True).first() or 0
 
     def schedule_after(self, moment: datetime) -> dict[str, Any]:
         return schedules.next_due("next_send_at", self.settings, self.workspace.timezone, moment)
@@ -284,7 +289,7 @@ class LinkKey(models.Model):
     """Unsubscribe links have a key of their own, so that they outlast a change of the installation's."""
 
     workspace = models.OneToOneField(Workspace, models.CASCADE)
-    sealed = models.TextField()
+    sealed = SealedField()
 
     def __str__(self) -> str:
         return f"Link key of {self.workspace}"

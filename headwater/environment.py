@@ -6,7 +6,7 @@ from collections.abc import Callable
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 from typing import Any, TypeVar
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 import environ
 import platformdirs
@@ -63,18 +63,37 @@ def data_folder() -> Path:
     return folder.resolve()
 
 
-def secret_key(folder: Path) -> str:
-    if key := os.environ.get("HEADWATER_SECRET_KEY"):
-        return key
+def secret_keys(folder: Path, renew: bool = False) -> list[str]:
+    """The present key, and then earlier ones. `renew` puts a new one first in the data folder's file."""
+    earlier = os.environ.get("HEADWATER_OLD_SECRET_KEYS", "").split()
     file = folder / "secret-key"
-    if not file.exists():
+    if key := os.environ.get("HEADWATER_SECRET_KEY"):
+        return [key, *earlier, *(file.read_text().split() if file.exists() else ())]
+    if renew or not file.exists():
         with FileLock(folder / "secret-key.lock"):
-            if not file.exists():
+            if renew or not file.exists():
                 draft = folder / "secret-key.new"
                 draft.touch(mode=0o600)
-                draft.write_text(secrets.token_urlsafe(50))
+                with draft.open("w") as stream:
+                    print(secrets.token_urlsafe(50), *file.read_text().split() if renew else (), sep="\n", file=stream)
+                    stream.flush()
+                    os.fsync(stream.fileno())
                 draft.rename(file)
-    return file.read_text().strip()
+    return [*file.read_text().split(), *earlier]
+
+
+def embedded_database(folder: Path) -> dict[str, Any]:
+    pragmas = "page_size = 16384", "temp.page_size = 32768", "journal_mode = WAL", "journal_size_limit = 67108864"
+    return {
+        "ENGINE": "django.db.backends.sqlite3",
+        "NAME": str(folder / "headwater.sqlite3"),
+        "OPTIONS": {
+            "transaction_mode": "IMMEDIATE",
+            # A writer queues behind a merge, however large.
+            "timeout": 3600,
+            "init_command": "; ".join(f"PRAGMA {pragma}" for pragma in pragmas),
+        },
+    }
 
 
 def database(folder: Path) -> dict[str, Any]:
@@ -83,18 +102,32 @@ def database(folder: Path) -> dict[str, Any]:
             raise ValueError
         return dict(environ.Env.db_url_config(text))
 
-    embedded = {
-        "ENGINE": "django.db.backends.sqlite3",
-        "NAME": str(folder / "headwater.sqlite3"),
-        "OPTIONS": {
-            "transaction_mode": "IMMEDIATE",
-            # A writer queues behind a merge, however large.
-            "timeout": 3600,
-            "init_command": "PRAGMA page_size = 16384; PRAGMA temp.page_size = 32768; PRAGMA journal_mode = WAL; "
-            "PRAGMA journal_size_limit = 67108864",
-        },
-    }
-    return _read("DATABASE_URL", parse, embedded, "a postgresql:// address, or unset for the embedded database")
+    expected = "a postgresql:// address, or unset for the embedded database"
+    return _read("DATABASE_URL", parse, embedded_database(folder), expected)
+
+
+def storage() -> dict[str, Any]:
+    """Where uploads and kept input go."""
+
+    def parse(text: str) -> dict[str, Any]:
+        url = urlsplit(text)
+        options = dict(parse_qsl(url.query))
+        if url.scheme != "s3" or not url.hostname or options.keys() - {"endpoint", "region"}:
+            raise ValueError
+        return {
+            "BACKEND": "storages.backends.s3.S3Storage",
+            "OPTIONS": {
+                "bucket_name": url.hostname,
+                "location": f"{url.path.strip('/')}/uploads".lstrip("/"),
+                "access_key": url.username and unquote(url.username),
+                "secret_key": url.password and unquote(url.password),
+                "endpoint_url": options.get("endpoint"),
+                "region_name": options.get("region"),
+            },
+        }
+
+    in_the_data_folder = {"BACKEND": "django.core.files.storage.FileSystemStorage"}
+    return _read("HEADWATER_STORAGE_URL", parse, in_the_data_folder, "an address such as s3://key:secret@bucket/folder")
 
 
 def mail_server() -> dict[str, Any]:

@@ -11,7 +11,8 @@ PACKAGE = Path(__file__).resolve().parent
 
 # The installation: docs/deployment.md describes each variable.
 DATA_DIR = environment.data_folder()
-SECRET_KEY = environment.secret_key(DATA_DIR)
+# Earlier keys only decrypt. They sign nothing, so rotating the key ends every login.
+SECRET_KEY, *OLD_SECRET_KEYS = environment.secret_keys(DATA_DIR)
 DATABASES = {"default": environment.database(DATA_DIR)}
 BASE_URL = environment.base_url()
 ALLOW_NETWORKS = environment.networks("HEADWATER_ALLOW_NETWORKS")
@@ -90,6 +91,10 @@ TEMPLATES = [
 
 STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True
+STORAGES = {
+    "default": environment.storage(),
+    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+}
 MEDIA_ROOT = DATA_DIR / "uploads"
 FILE_UPLOAD_TEMP_DIR = DATA_DIR / "spool"
 FILE_UPLOAD_PERMISSIONS = 0o600
@@ -104,6 +109,7 @@ AUTH_PASSWORD_VALIDATORS = [
 ]
 LOGIN_URL = LOGOUT_REDIRECT_URL = "login"
 LOGIN_REDIRECT_URL = "home"
+PASSWORD_RESET_TIMEOUT = 2 * 3600
 AXES_FAILURE_LIMIT = 10
 AXES_COOLOFF_TIME = timedelta(minutes=15)
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
@@ -119,7 +125,13 @@ ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *os.environ.get("HEADWATER_L
 if BASE_URL:
     ALLOWED_HOSTS.append(urlsplit(BASE_URL).hostname or "")
     CSRF_TRUSTED_ORIGINS = [BASE_URL]
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = BASE_URL.startswith("https:")
+if BASE_URL.startswith("https:"):
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_HOST, SECURE_REDIRECT_EXEMPT = urlsplit(BASE_URL).netloc, ["^healthz$"]
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    # These ask for HSTS on subdomains and in browsers' lists, which only the domain's owner can decide.
+    SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
         "default-src": [SELF],
@@ -160,7 +172,7 @@ CELERY_BEAT_SCHEDULE = {
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"}},
+    "formatters": {"plain": {"()": "headwater.logs.DiscreetFormatter"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     # Not lower for libraries: httpx logs whole URLs, query strings included.
     "root": {"handlers": ["stderr"], "level": "WARNING"},

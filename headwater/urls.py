@@ -2,6 +2,7 @@ from django.contrib import admin
 from django.urls import include, path
 
 from headwater import views
+from headwater.api import api
 from headwater.overview import overview
 
 urlpatterns = [
@@ -9,6 +10,7 @@ urlpatterns = [
     path("healthz", views.healthz, name="healthz"),
     path("settings/", views.workspace_settings, name="settings"),
     path("settings/webhook/", views.webhook, name="webhook"),
+    path("api/v1/", api.urls),
     path("admin/", admin.site.urls),
     path("", include("delivery.urls")),
     path("", include("recipients.urls")),

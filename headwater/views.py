@@ -14,9 +14,8 @@ from datasources.models import Webhook
 from workspaces.errors import UserError
 from workspaces.forms import WorkspaceForm
 from workspaces.locking import writing_to
-from workspaces.models import Activity, Role, Workspace
-from workspaces.paging import page_of
-from workspaces.scoping import Request, workspace_view
+from workspaces.models import Activity, Workspace
+from workspaces.scoping import Request, admin_view
 
 
 @never_cache
@@ -30,7 +29,7 @@ def healthz(request: HttpRequest) -> JsonResponse:
     return JsonResponse(parts, status=200 if is_healthy else 503)
 
 
-@workspace_view(get=Role.ADMIN, post=Role.ADMIN)
+@admin_view
 def workspace_settings(request: Request) -> HttpResponse:
     workspace = Workspace.objects.get(pk=request.workspace.pk)
     form = WorkspaceForm(request.POST if request.method == "POST" else None, instance=workspace)
@@ -44,7 +43,6 @@ def workspace_settings(request: Request) -> HttpResponse:
         return redirect("settings")
     context = {
         "form": form,
-        "page": page_of(request, workspace.activities.all(), 25),
         "sends_email": settings.SENDS_EMAIL,
         "webhook": Webhook.objects.filter(workspace=workspace).first(),
         "webhook_form": WebhookForm(),
@@ -64,7 +62,7 @@ class WebhookForm(forms.Form):
 
 
 @require_POST
-@workspace_view(post=Role.ADMIN)
+@admin_view
 def webhook(request: Request) -> HttpResponse:
     form = WebhookForm(request.POST)
     if "remove" in request.POST:

@@ -44,6 +44,8 @@ class Rows:
     # Each is a column's name, one of COMPARISONS, and a value of the column's type.
     conditions: Sequence[tuple[str, str, Any]] = ()
     search: str = ""
+    # Only rows with a later key.
+    after: str | None = None
     # A column's name, with a minus before it for descending. Ties, and all rows by default, go by key.
     order: str = ""
 
@@ -67,6 +69,8 @@ class Rows:
         parts = [self._condition(*condition) for condition in self.conditions]
         if self.keys is not None:
             parts.append((_among("_key", self.keys), self.keys))
+        if self.after is not None:
+            parts.append(("_key > %s", [self.after]))
         # Anywhere in the row's JSON text, but not in the name of a member.
         parts += [(_matches("_values"), [f'(?i){re.escape(word)}(?![^"]*":)']) for word in self.search.split()]
         conditions, values = [sql for sql, _ in parts], [value for _, values in parts for value in values]

@@ -9,6 +9,7 @@ from datasources.staging.columns import CompactEncoder, KeyField
 from datasources.values import FIELD_TYPES
 from datasources.values.text import for_display
 from workspaces.models import Named, Workspace
+from workspaces.secrets import SealedField
 
 # The tables with a row per recipient have no foreign-key constraints or extra indexes, which would nearly double
 # the time of a first load. Every writer holds `writing_to`, and tests/guarantees checks that none leaves orphans.
@@ -179,7 +180,7 @@ class ListSize(models.Model):
 
 class ErasureKey(models.Model):
     workspace = models.OneToOneField(Workspace, models.CASCADE)
-    sealed = models.TextField()
+    sealed = SealedField()
 
     def __str__(self) -> str:
         return f"Key of {self.workspace}"

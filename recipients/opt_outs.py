@@ -1,5 +1,8 @@
 """Opt-outs that people record and lift. No import comes through here, so none can lift one."""
 
+from collections.abc import Iterable
+from typing import Any
+
 from datasources.versions import changing
 from recipients.erasures import Erasures
 from recipients.models import PEOPLE, OptOut
@@ -43,3 +46,13 @@ def lift_opt_out(workspace: Workspace, email: str, reason: str, actor: str) -> N
         workspace.erasures.filter(digest=Erasures(workspace).digest(email)).update(opted_out=False)
         if workspace.opt_outs.filter(email=email).delete()[0]:
             Activity.objects.create(workspace=workspace, actor=actor, text=f"Lifted the opt-out of {email}: {reason}")
+
+
+def with_origins(workspace: Workspace, rows: Iterable[Any]) -> list[dict[str, Any]]:
+    """Adds `origins` to rows that have an `email`."""
+    found = {row["email"]: row | {"origins": []} for row in rows}
+    for email, origin in (
+        workspace.opt_outs.filter(email__in=found).order_by("time").values_list("email", "origin_name")
+    ):
+        found[email]["origins"].append(origin)
+    return list(found.values())

@@ -4,6 +4,7 @@ from recipients.web import events, fields, lists, people, unsubscribes
 
 urlpatterns = [
     path("lists/", lists.list_index, name="lists"),
+    path("lists/upload/", lists.new_list_upload, name="new_list_upload"),
     path("lists/<int:pk>/", lists.list_page, name="list"),
     path("lists/<int:pk>/export.csv", lists.list_export, name="list_export"),
     path("lists/<int:pk>/upload/", lists.list_upload, name="list_upload"),

@@ -1,4 +1,5 @@
 import shutil
+import sqlite3
 from contextlib import closing
 
 import pytest
@@ -74,9 +75,20 @@ def mail(settings):
         yield server
 
 
+@pytest.fixture(scope="session")
+def migrated_database(tmp_path_factory):
+    first = Installation(tmp_path_factory.mktemp("first"))
+    first.call("export", "list", "None", status=1)
+    with closing(sqlite3.connect(file := first.folder / "data/headwater.sqlite3")) as database, database:
+        database.execute("DELETE FROM workspaces_workspace")
+    return file
+
+
 @pytest.fixture
-def installation(tmp_path):
+def installation(tmp_path, migrated_database):
     """An installation of its own."""
+    (tmp_path / "data").mkdir()
+    shutil.copy(migrated_database, tmp_path / "data")
     with closing(Installation(tmp_path)) as made:
         yield made
 

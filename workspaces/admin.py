@@ -5,8 +5,8 @@ from django.contrib.auth.admin import UserAdmin as DjangoUserAdmin
 from django.http import HttpRequest
 
 from workspaces.forms import WorkspaceForm
-from workspaces.models import Activity, Member, User, Workspace
-from workspaces.support import ReadOnlyAdmin
+from workspaces.models import Activity, Member, Role, User, Workspace
+from workspaces.support import ReadOnlyAdmin, support_actor
 
 admin.site.site_header = admin.site.site_title = "Headwater support"
 
@@ -17,8 +17,23 @@ class MemberInline(admin.TabularInline):
     autocomplete_fields = ["user", "workspace"]
 
 
+class LogsMembers(admin.ModelAdmin):
+    """The workspace's admins see what support staff have done to its members."""
+
+    def save_formset(self, request: HttpRequest, form: Any, formset: Any, change: bool) -> None:
+        before = set(Member.objects.filter(pk__in=formset.get_queryset()).values_list("workspace", "user", "role"))
+        super().save_formset(request, form, formset, change)
+        members = Member.objects.filter(**{formset.fk.name: formset.instance})
+        after = set(members.values_list("workspace", "user", "role"))
+        roles = {(workspace, user): role for workspace, user, role in after}
+        for workspace, user in {entry[:2] for entry in before ^ after}:
+            role, who = roles.get((workspace, user)), User.objects.get(pk=user)
+            text = f"Made {who} {Role(role).label.lower()}." if role else f"Removed {who}."
+            Activity.objects.create(workspace_id=workspace, actor=support_actor(request), text=text)
+
+
 @admin.register(User)
-class UserAdmin(DjangoUserAdmin):
+class UserAdmin(LogsMembers, DjangoUserAdmin):
     ordering = ["email"]
     search_fields = ["email"]
     list_display = ["email", "is_active", "is_staff", "last_login"]
@@ -31,11 +46,17 @@ class UserAdmin(DjangoUserAdmin):
 
 
 @admin.register(Workspace)
-class WorkspaceAdmin(admin.ModelAdmin):
+class WorkspaceAdmin(LogsMembers):
     form = WorkspaceForm
     list_display = ["name", "timezone"]
     search_fields = ["name"]
     inlines = [MemberInline]
+
+    def save_model(self, request: HttpRequest, obj: Workspace, form: Any, change: bool) -> None:
+        super().save_model(request, obj, form, change)
+        if change and form.changed_data:
+            text = f"Changed {', '.join(form.changed_data)} of the workspace."
+            Activity.objects.create(workspace=obj, actor=support_actor(request), text=text)
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         # It would take the workspace's opt-outs with it.

@@ -1,10 +1,13 @@
+from collections.abc import Iterator
+from datetime import timedelta
 from typing import Any
 
 from django import forms
-from django.contrib.auth.forms import AuthenticationForm
+from django.contrib.auth.forms import AuthenticationForm, PasswordResetForm
 from django.contrib.auth.password_validation import validate_password
+from django.utils import timezone
 
-from workspaces.models import Workspace, name_key
+from workspaces.models import Role, User, Workspace, name_key
 from workspaces.timezones import zone_choices
 
 
@@ -15,14 +18,43 @@ class LoginForm(AuthenticationForm):
     error_messages = AuthenticationForm.error_messages | {"invalid_login": "That email and password do not match."}
 
 
-class FirstAdminForm(forms.Form):
-    email = forms.EmailField(max_length=254, widget=forms.EmailInput({"autofocus": True, "autocomplete": "username"}))
+class NewPasswordForm(forms.Form):
     password = forms.CharField(
         strip=False,
         validators=[validate_password],
         help_text="At least 10 characters.",
         widget=forms.PasswordInput({"autocomplete": "new-password"}),
     )
+
+
+class FirstAdminForm(NewPasswordForm):
+    email = forms.EmailField(max_length=254, widget=forms.EmailInput({"autofocus": True, "autocomplete": "username"}))
+    field_order = ["email", "password"]
+
+
+class ResetForm(PasswordResetForm):
+    def get_users(self, email: str) -> Iterator[Any]:
+        """At most one message in five minutes, so that the form cannot flood a mailbox."""
+        now = timezone.now()
+        due = User.objects.exclude(reset_mailed_at__gt=now - timedelta(minutes=5))
+        return (user for user in super().get_users(email) if due.filter(pk=user.pk).update(reset_mailed_at=now))
+
+
+class RoleForm(forms.Form):
+    role = forms.TypedChoiceField(choices=Role, coerce=int, initial=Role.EDITOR)
+
+
+class InvitationForm(RoleForm):
+    email = forms.EmailField(label="Email address", max_length=254)
+    field_order = ["email", "role"]
+
+    def clean_email(self) -> str:
+        return str(self.cleaned_data["email"]).lower()
+
+
+class TokenForm(RoleForm):
+    name = forms.CharField(max_length=100, help_text="What will use it. The activity log shows this name.")
+    field_order = ["name", "role"]
 
 
 class WorkspaceForm(forms.ModelForm):

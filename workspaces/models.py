@@ -1,9 +1,13 @@
+import hashlib
+import secrets
 import unicodedata
+from datetime import timedelta
 from typing import Any, ClassVar
 
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.contrib.auth.models import PermissionsMixin
 from django.db import models
+from django.utils import timezone
 
 
 def name_key(name: str) -> str:
@@ -29,6 +33,7 @@ class User(AbstractBaseUser, PermissionsMixin):
     email = models.EmailField(unique=True)
     is_active = models.BooleanField(default=True)
     is_staff = models.BooleanField("support staff", default=False)
+    reset_mailed_at = models.DateTimeField(null=True, editable=False)
 
     objects: ClassVar[UserManager] = UserManager()
     USERNAME_FIELD = EMAIL_FIELD = "email"
@@ -90,6 +95,50 @@ class Member(models.Model):
     @property
     def is_admin(self) -> bool:
         return self.role >= Role.ADMIN
+
+
+class Credential(models.Model):
+    """Gives a role in a workspace to whoever shows its secret, of which only a hash is kept."""
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="%(class)ss")
+    role = models.PositiveSmallIntegerField(choices=Role)
+    digest = models.CharField(max_length=64, unique=True)
+    created_by = models.CharField(max_length=254)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        abstract = True
+
+    @staticmethod
+    def digest_of(secret: str) -> str:
+        return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+    def issue(self, prefix: str = "") -> str:
+        """Saves it, and returns the secret."""
+        secret = prefix + secrets.token_urlsafe(32)
+        self.digest = self.digest_of(secret)
+        self.save()
+        return secret
+
+
+class Invitation(Credential):
+    LIFETIME = timedelta(days=7)
+
+    email = models.EmailField()
+
+    def __str__(self) -> str:
+        return self.email
+
+    @property
+    def is_expired(self) -> bool:
+        return timezone.now() > self.created_at + self.LIFETIME
+
+
+class Token(Credential):
+    name = models.CharField(max_length=100)
+
+    def __str__(self) -> str:
+        return self.name
 
 
 class Activity(models.Model):

@@ -63,6 +63,9 @@ def workspace_view(*, get: Role = Role.VIEWER, post: Role = Role.EDITOR) -> Call
     return decorate
 
 
+admin_view = workspace_view(get=Role.ADMIN, post=Role.ADMIN)
+
+
 def go_back(request: HttpRequest) -> HttpResponseBase:
     origin = request.headers.get("Referer", "")
     return redirect(origin if url_has_allowed_host_and_scheme(origin, request.get_host()) else "home")

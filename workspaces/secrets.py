@@ -4,7 +4,10 @@ import base64
 import json
 from typing import Any
 
-from cryptography.fernet import Fernet, InvalidToken
+from cryptography.fernet import Fernet, InvalidToken, MultiFernet
+from django.apps import apps
+from django.conf import settings
+from django.db import models, transaction
 from django.utils.crypto import salted_hmac
 
 from workspaces.errors import UserError
@@ -14,8 +17,14 @@ class SecretsLostError(UserError):
     pass
 
 
-def _cipher() -> Fernet:
-    return Fernet(base64.urlsafe_b64encode(salted_hmac("headwater.secrets", "key", algorithm="sha256").digest()))
+class SealedField(models.TextField):
+    """Holds what `seal` gives. Rotating the key finds every column of this class."""
+
+
+def _cipher() -> MultiFernet:
+    keys = (settings.SECRET_KEY, *settings.OLD_SECRET_KEYS)
+    derived = (salted_hmac("headwater.secrets", "key", key, algorithm="sha256").digest() for key in keys)
+    return MultiFernet([Fernet(base64.urlsafe_b64encode(key)) for key in derived])
 
 
 def seal(secrets: dict[str, Any]) -> str:
@@ -28,5 +37,17 @@ def unseal(sealed: str) -> dict[str, Any]:
     except InvalidToken:
         raise SecretsLostError(
             "The saved secrets cannot be read, because HEADWATER_SECRET_KEY has changed. "
-            "Restore the key, or enter the secrets again."
+            "Put the earlier key into HEADWATER_OLD_SECRET_KEYS, or enter the secrets again."
         ) from None
+
+
+def reseal_everything() -> int:
+    """Under the present key, all or nothing. Returns how many there were."""
+    count = 0
+    with transaction.atomic():
+        for model in apps.get_models():
+            for name in (field.name for field in model._meta.fields if isinstance(field, SealedField)):
+                rows = model._default_manager.exclude(**{name: ""})
+                for pk, sealed in rows.select_for_update(no_key=True).values_list("pk", name):
+                    count += rows.filter(pk=pk).update(**{name: seal(unseal(sealed))})
+    return count

@@ -61,7 +61,7 @@ def input_for(source: Source, upload: Upload | None) -> Upload | None:
 
 
 def start_run(source: Source, actor: str, upload: Upload | None = None, **details: Any) -> Run:
-    return start(Run, source, input_for(source, upload), trigger=Trigger.HAND, actor=actor, **details)
+    return start(Run, source, input_for(source, upload), actor=actor, **{"trigger": Trigger.HAND} | details)
 
 
 def perform_now(

@@ -70,7 +70,7 @@ def _run_again(run: Run) -> None:
     run.refresh_from_db()
     if (
         run.status == Status.FAILED
-        and run.trigger in (Trigger.SCHEDULE, Trigger.HAND)
+        and run.trigger in (Trigger.SCHEDULE, Trigger.HAND, Trigger.API)
         and not run.source.config["paused"]
     ):
         details = {"actor": run.actor, "overrides": run.overrides, "may_save_mapping": run.may_save_mapping}

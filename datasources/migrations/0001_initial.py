@@ -3,6 +3,7 @@ import django.utils.timezone
 from django.db import migrations, models
 
 import datasources.staging.columns
+import workspaces.secrets
 
 
 class Migration(migrations.Migration):
@@ -72,6 +73,7 @@ class Migration(migrations.Migration):
                             ("schedule", "On schedule"),
                             ("command", "From the command line"),
                             ("campaign", "Before a campaign"),
+                            ("api", "Through the API"),
                             ("retry", "After an interruption"),
                         ],
                         max_length=16,
@@ -147,7 +149,7 @@ class Migration(migrations.Migration):
                 ("name", models.CharField(max_length=200)),
                 ("name_key", models.TextField(editable=False)),
                 ("settings", models.JSONField(default=dict)),
-                ("secrets", models.TextField(blank=True, editable=False)),
+                ("secrets", workspaces.secrets.SealedField(blank=True, editable=False)),
                 ("mapping_text", models.TextField(blank=True)),
                 ("seen_paths", models.JSONField(default=list)),
                 ("slots", models.JSONField(default=list)),
@@ -299,6 +301,7 @@ class Migration(migrations.Migration):
                             ("schedule", "On schedule"),
                             ("command", "From the command line"),
                             ("campaign", "Before a campaign"),
+                            ("api", "Through the API"),
                             ("retry", "After an interruption"),
                         ],
                         max_length=16,
@@ -374,6 +377,7 @@ class Migration(migrations.Migration):
                             ("schedule", "On schedule"),
                             ("command", "From the command line"),
                             ("campaign", "Before a campaign"),
+                            ("api", "Through the API"),
                             ("retry", "After an interruption"),
                         ],
                         max_length=16,
@@ -421,7 +425,7 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("host", models.TextField()),
-                ("secrets", models.TextField()),
+                ("secrets", workspaces.secrets.SealedField()),
                 (
                     "workspace",
                     models.OneToOneField(

@@ -96,7 +96,7 @@ def campaign_send(request: Request, pk: int) -> HttpResponse:
     context: dict[str, Any] = {
         "campaign": campaign,
         "form": form,
-        "after": campaign.sends.values_list("pk", flat=True).first() or 0,
+        "after": campaign.latest_send_id,
         "refreshed": [one["source"] for one in _sources(campaign) if one["is_refreshed"]],
         "faults": names_in(request.workspace, campaign.config).faults[:5],
         "sends_email": settings.SENDS_EMAIL,

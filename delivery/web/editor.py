@@ -45,6 +45,8 @@ def _edited(request: Request, pk: int | None) -> Campaign:
 @workspace_view(get=Role.EDITOR)
 def campaign_edit(request: Request, pk: int | None = None) -> HttpResponse:
     campaign = _edited(request, pk)
+    if not pk:
+        campaign.settings = {"list": request.GET.get("list", "")}
     form = CampaignForm(campaign, request.POST if request.method == "POST" else None)
     if not request.htmx and form.is_valid():
         try:

@@ -3,6 +3,7 @@ import django.utils.timezone
 from django.db import migrations, models
 
 import datasources.staging.columns
+import workspaces.secrets
 
 
 class Migration(migrations.Migration):
@@ -18,7 +19,7 @@ class Migration(migrations.Migration):
             name="ErasureKey",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("sealed", models.TextField()),
+                ("sealed", workspaces.secrets.SealedField()),
                 (
                     "workspace",
                     models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, to="workspaces.workspace"),

@@ -1,6 +1,8 @@
 """The pages for lists and their members."""
 
 from collections import Counter
+from itertools import count
+from pathlib import PurePath
 from typing import Any
 
 from django.contrib import messages
@@ -13,7 +15,7 @@ from datasources.jobs.starting import start_run
 from datasources.mapping.fields import Fields
 from datasources.sources.quick import quick_source
 from datasources.staging.columns import JsonMember
-from datasources.values.text import for_display
+from datasources.values.text import clean, for_display
 from datasources.web.lookups import posted_upload
 from recipients import lists
 from recipients.conditions import TESTS, Condition, conditions_in, narrowed
@@ -122,6 +124,15 @@ def quick_upload(request: Request, target: str, into: str) -> HttpResponse:
 @workspace_view()
 def list_upload(request: Request, pk: int) -> HttpResponse:
     return quick_upload(request, "list", list_of(request, pk).name)
+
+
+@require_POST
+@workspace_view()
+def new_list_upload(request: Request) -> HttpResponse:
+    """Into a list that is named like the file, and never into one that exists."""
+    stem = clean(" ".join(PurePath(getattr(request.FILES.get("file"), "name", "")).stem.split()))[:150] or "Imported"
+    names = (f"{stem} {number}" if number > 1 else stem for number in count(1))
+    return quick_upload(request, "list", next(name for name in names if not lists.list_named(request.workspace, name)))
 
 
 @require_POST

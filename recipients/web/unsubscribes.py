@@ -1,7 +1,5 @@
 """The page of opted-out addresses."""
 
-from collections import defaultdict
-
 from django.contrib import messages
 from django.db.models import F, Min
 from django.http import HttpResponse, HttpResponseBase
@@ -27,10 +25,7 @@ def unsubscribes_page(request: Request) -> HttpResponse:
         recorded.filter(email__contains=search_text(request).lower()).values("email").annotate(since=Min("time"))
     )
     page = page_of(request, sorted_by_request(request, addresses, {"email": F("email"), "since": F("since")}))
-    origins = defaultdict(list)
-    for opt_out in recorded.filter(email__in=[row["email"] for row in page]).order_by("time"):
-        origins[opt_out.email].append(opt_out.origin_name)
-    rows = [row | {"origins": origins[row["email"]]} for row in page]
+    rows = opt_outs.with_origins(request.workspace, page)
     return render(
         request,
         "recipients/unsubscribes.html",

@@ -15,7 +15,7 @@ from django.conf import settings
 from django.db import connection
 
 from datasources import tasks
-from datasources.inputs import partial_path, spool_path
+from datasources.inputs import partial_path, spool_path, unpacked_path
 from datasources.jobs import lifecycle, tick
 from datasources.jobs.starting import nudge, perform
 from datasources.models import Change, Run, Trigger
@@ -98,9 +98,10 @@ def test_input_that_a_process_left_after_its_run_had_ended_is_deleted(export, mo
     with monkeypatch.context() as patch:
         patch.setattr(lifecycle, "_tidy_up", lambda *_: None)
         perform(run := export.next_run())
+    unpacked_path(run).mkdir(exist_ok=True)
     assert spool_path(run).exists()
     tasks.ping()
-    assert not spool_path(run).exists()
+    assert list((settings.DATA_DIR / "spool").iterdir()) == []
 
 
 def test_the_worker_is_killed_while_idle(export, command):

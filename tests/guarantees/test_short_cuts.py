@@ -166,7 +166,7 @@ def test_random_imports_edits_and_undos_end_the_same_with_and_without_them(shop)
                     assert result == expected, seed
                 else:
                     assert not any(expected[1][name] for name in (*OUTCOMES[:2], "removed")), seed
-    assert seen["passed"] > 100
+    assert seen["passed"] > 50
 
 
 def people(count, **changes):

@@ -1,5 +1,7 @@
 """The product as it is installed and started."""
 
+import os
+import signal
 import subprocess
 import sys
 import zipfile
@@ -9,7 +11,7 @@ import httpx
 import psycopg
 import yaml
 
-from tests.support.services import free_port, is_listening, wait_until
+from tests.support.services import children, free_port, is_listening, wait_until
 from tests.support.shop import ANN
 
 ROOT = Path(__file__).parents[2]
@@ -17,10 +19,6 @@ ROOT = Path(__file__).parents[2]
 
 def get(url):
     return httpx.get(url, trust_env=False, timeout=60)
-
-
-def children_of(process):
-    return subprocess.run(["pgrep", "-P", str(process.pid)], capture_output=True, text=True).stdout.split()
 
 
 def test_a_wheel_serves_the_demo_and_loads_files_away_from_the_checkout(installation, tmp_path):
@@ -38,11 +36,11 @@ def test_a_wheel_serves_the_demo_and_loads_files_away_from_the_checkout(installa
     assert (tmp_path / "data").stat().st_mode & 0o077 == 0
     assert "Cannot listen" in installation.call("serve", "--port", server.url.rpartition(":")[2], status=1).errors()
 
-    before = children_of(server)
-    subprocess.run(["kill", "-KILL", before[1]], check=True)
-    wait_until(lambda: len(set(children_of(server)) - set(before)) == 1)
+    before = children(server.pid)
+    os.kill(before[1], signal.SIGKILL)
+    wait_until(lambda: len(set(children(server.pid)) - set(before)) == 1)
     wait_until(lambda: get(f"{server.url}/healthz?all").status_code == 200)
-    groups = children_of(server)
+    groups = list(map(str, children(server.pid)))
     server.terminate()
     assert server.wait() == 0
     wait_until(
@@ -67,14 +65,16 @@ def test_the_compose_files_commands_run_a_schedule_on_postgresql_and_redis(insta
     source = f'[[source]]\nname = "People"\nurl = "{site.url}/c"\nschedule = "* * * * *"'
     installation.call("apply", installation.file("sources.toml", source))
     installation.start(*services["web"]["command"][1:], "--host", "127.0.0.1", "--port", port)
-    for name in ("imports", "scheduler"):
+    for name in ("imports", "sends", "scheduler"):
         installation.start(*services[name]["command"][1:])
 
     with psycopg.connect(database, autocommit=True) as observer:
+        # The browser's main story waits for a real minute.
+        observer.execute("UPDATE datasources_source SET next_run_at = now()")
         ended = "SELECT trigger, status FROM datasources_run WHERE finished_at IS NOT NULL"
         assert wait_until(lambda: observer.execute(ended).fetchone(), 150) == ("schedule", "succeeded")
     assert installation.lines("export", "list", "People")[0]["email"] == ANN
     wait_until(lambda: is_listening(port) and get(f"http://127.0.0.1:{port}/healthz?all").status_code == 200)
-    for name in ("imports", "scheduler"):
+    for name in ("imports", "sends", "scheduler"):
         installation.call(*services[name]["healthcheck"]["test"][2:])
     assert not list((installation.folder / "data/queue").glob("*.msg"))

@@ -49,7 +49,7 @@ def is_listening(port):
 class Postgres:
     def __init__(self, durable=False):
         debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"), reverse=True)
-        self._bin = Path(program("initdb", *debian)).resolve().parent
+        self.bin = Path(program("initdb", *debian)).resolve().parent
         self._folder = tempfile.mkdtemp(prefix="headwater-postgres-")
         self._options = [] if durable else ["-c", "fsync=off"]
         # PostgreSQL refuses to run as root.
@@ -57,7 +57,7 @@ class Postgres:
         if self._as:
             shutil.chown(self._folder, "nobody")
         locale = "C.UTF-8" if os.uname().sysname == "Linux" else "en_US.UTF-8"
-        setup = [self._bin / "initdb", "-U", "postgres", "-A", "trust", "--locale", locale, "--no-sync", self._folder]
+        setup = [self.bin / "initdb", "-U", "postgres", "-A", "trust", "--locale", locale, "--no-sync", self._folder]
         subprocess.run(setup, check=True, capture_output=True, **self._as)
         self.port = free_port()
         self.start()
@@ -67,7 +67,7 @@ class Postgres:
 
     def start(self):
         where = ["-D", self._folder, "-p", str(self.port), "-h", "127.0.0.1", "-k", ""]
-        command = [self._bin / "postgres", *where, *self._options]
+        command = [self.bin / "postgres", *where, *self._options]
         self._process = subprocess.Popen(command, stderr=subprocess.DEVNULL, **self._as)
         wait_until(self._answers)
 

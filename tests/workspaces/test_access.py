@@ -1,55 +1,77 @@
 """Tries every route, so that a new one cannot be forgotten."""
 
+import io
+import json
 import re
 
 import pytest
+from django.contrib import admin
 from django.db import connection
 from django.test import Client
+from django.test.client import BOUNDARY, MULTIPART_CONTENT, encode_multipart
 from django.test.utils import CaptureQueriesContext
 from django.urls import URLResolver, get_resolver, reverse
 
-from tests.delivery.conftest import feed, item
-from tests.support.shop import ANN
+from headwater.api import api
+from tests.support.everything import one_of_everything
+from tests.support.shop import ANN, Shop
+from workspaces.models import Role
+from workspaces.team import create_token
 
-PUBLIC = {"healthz", "login", "logout", "first_admin", "message_frame", "unsubscribe_link", "unsubscribe_sample"}
-VIEWERS_MAY_POST = {"workspace_switch", "mapping_sample", "mapping_row", "source_preview"}
+PUBLIC = {"healthz", "login", "logout", "first_admin", "invitation", "password_reset", "password_reset_confirm"}
+PUBLIC |= {"message_frame", "unsubscribe_link", "unsubscribe_sample", "openapi-json", "openapi-view", "api-root"}
+VIEWERS_MAY_POST = {"workspace_switch", "mapping_sample", "mapping_row", "source_preview", "password_change"}
+ONLY_ADMINS = {"settings", "webhook", "members", "member_change", "invitation_withdraw", "tokens", "token_revoke"}
+ONLY_ADMINS |= {"activity", "recipient_erase", "opt_out_lift", "allow_erased", "erase_recipient", "lift_opt_out"}
+OURS = re.compile(b"People|ann@|>tier<|Goods|News|Orders|guest@|Robot")
 
 
-def patterns(resolver):
+def patterns(resolver, app_name=None):
+    """Those of the pages, or of the app that is included under that name."""
     for entry in resolver.url_patterns:
         if not isinstance(entry, URLResolver):
-            yield entry
-        elif entry.app_name != "admin":
-            yield from patterns(entry)
+            yield from [entry] * (app_name is None and entry.name not in PUBLIC)
+        elif entry.app_name in (None, app_name):
+            yield from patterns(entry, None if entry.app_name else app_name)
 
 
 @pytest.fixture
-def routes(shop):
-    """Each route's name and URL, with this workspace's objects in it."""
-    content = f"email,tier,unsubscribed\n{ANN},gold,yes\nbroken,,\n"
-    run, _ = shop.run(content), shop.analyse(content)
-    objects = {
-        "sources": run.source,
-        "runs": run,
-        "products": shop.run("id\na\n", "Goods", target="table") and shop.workspace.tables.get(),
-        "content": shop.run([{"a": 1}], "News", target="content").source,
-        "lists": shop.list(),
-        "recipients": shop.recipient(ANN),
-        "workspaces": shop.workspace,
-        "feeds": shop.run(feed(item(ANN)), "Orders", target="delivery").source,
-        "sends": (send := shop.send(transactional=True)),
-        "campaigns": send.campaign,
-        "messages": send.messages.get(),
-    }
+def objects(shop):
+    return one_of_everything(shop)
+
+
+@pytest.fixture
+def routes(objects):
+    """Each page's name and URL, with this workspace's objects in it."""
     found = []
     for entry in patterns(get_resolver()):
-        if entry.name not in PUBLIC:
-            owners = {"pk": str(entry.pattern).partition("/")[0], "recipient_pk": "recipients"}
-            arguments = {
-                name: objects[owners[name]].pk if name in owners else "tier" for name in entry.pattern.converters
-            }
-            found.append((entry.name, reverse(entry.name, kwargs=arguments) + "?key=a" * (entry.name == "table_row")))
+        owners = {"pk": str(entry.pattern).partition("/")[0], "recipient_pk": "recipients"}
+        arguments = {name: objects[owners[name]].pk if name in owners else "tier" for name in entry.pattern.converters}
+        found.append((entry.name, reverse(entry.name, kwargs=arguments) + "?key=a" * (entry.name == "table_row")))
     return found
+
+
+@pytest.fixture
+def operations(objects):
+    """Each API operation's name, and a function that calls it with a token."""
+    ids = {f"{name[:-1]}_id": one.pk for name, one in objects.items()} | {"table_id": objects["products"].pk}
+
+    def caller(method, path):
+        url, body = path.format(**ids, action="pause"), {"email": ANN} if "/recipients" in path else {}
+        content = (
+            (encode_multipart(BOUNDARY, {"file": io.BytesIO(b"x")}), MULTIPART_CONTENT)
+            if "/files" in path
+            else (json.dumps(body), "application/json")
+        )
+        return lambda token: Client(headers={"Authorization": f"Bearer {token}"}).generic(method.upper(), url, *content)
+
+    paths = api.get_openapi_schema()["paths"]
+    assert len(paths) == len({str(entry.pattern) for entry in patterns(get_resolver(), "ninja")})
+    return [
+        (operation["summary"].lower().replace(" ", "_"), method, path, caller(method, path))
+        for path, methods in paths.items()
+        for method, operation in methods.items()
+    ]
 
 
 def test_nothing_opens_without_logging_in(routes):
@@ -64,7 +86,7 @@ def test_another_workspaces_objects_are_not_found_and_not_listed(routes, outside
             assert outsider.post(url).status_code == 404, url
             assert outsider.get(url).status_code in (404, 405), url
         else:
-            assert not re.search(b"People|ann@|>tier<|Goods|News", outsider.get(url).getvalue()), url
+            assert not OURS.search(outsider.get(url).getvalue()), url
 
 
 def test_a_viewer_changes_and_exports_nothing(routes, viewer):
@@ -87,3 +109,34 @@ def test_every_page_opens_under_the_policy_without_writing(routes, owner):
 def test_an_empty_post_is_never_a_server_error(routes, owner):
     for name, url in sorted(routes, key=lambda route: ("delete" in route[0], "erase" in route[0])):
         assert owner.post(url).status_code in (200, 302, 404), name
+
+
+def test_an_editor_is_kept_from_exactly_what_is_for_admins(routes, editor):
+    for name, url in routes:
+        assert (editor.post(url).status_code == 403) == (name in ONLY_ADMINS), url
+
+
+def test_django_admin_is_for_support_staff_alone(owner):
+    for entry in admin.site._registry:
+        url = reverse(f"admin:{entry._meta.app_label}_{entry._meta.model_name}_changelist")
+        assert owner.get(url).url.startswith("/admin/login/"), url
+
+
+def test_the_api_takes_only_a_token_that_exists(operations):
+    for name, _, _, call in operations:
+        assert call("hw_wrong").status_code == call("").status_code == 401, name
+
+
+def test_another_workspaces_token_finds_and_lists_nothing(operations):
+    token = create_token(Shop("Elsewhere").workspace, "Theirs", Role.ADMIN, "test")
+    for name, _, path, call in operations:
+        answer = call(token)
+        assert (answer.status_code == 404) == ("{" in path) and not OURS.search(answer.content), name
+
+
+def test_a_token_can_do_what_its_role_can(shop, operations):
+    viewer, editor = (create_token(shop.workspace, "Ours", role, "test") for role in (Role.VIEWER, Role.EDITOR))
+    for name, method, _, call in operations:
+        assert call(viewer).status_code == (403 if method != "get" else 404 if name == "get_undo" else 200), name
+    for name, _, _, call in operations:
+        assert (call(editor).status_code == 403) == (name in ONLY_ADMINS), name

@@ -43,6 +43,7 @@ def test_support_can_add_a_member(shop, support):
         f"memberships-{name}": value for name, value in membership.items()
     }
     assert support.post("/admin/workspaces/user/add/", data).status_code == 302
+    assert shop.workspace.activities.get().text == "Made new@example.com viewer."
     assert (shop.workspace.members.get().user.email, log_in("new@example.com", ACCOUNT["password"])) == (
         "new@example.com",
         302,

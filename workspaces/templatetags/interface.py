@@ -41,7 +41,7 @@ def relative(time: datetime) -> SafeString:
 @register.filter
 def with_code(text: object) -> SafeString:
     """Messages put a setting's name in backticks."""
-    return mark_safe(re.sub(r"`(\w+)`", r"<code>\1</code>", escape(text)))
+    return mark_safe(re.sub(r"`([^`]{1,60})`", r"<code>\1</code>", escape(text)))
 
 
 @register.filter

@@ -80,3 +80,5 @@ document.addEventListener("click", ({ target }) => {
   editor.focus();
   editor.setSelectionRange(end - lines.at(-1).length, end);
 });
+
+document.addEventListener("focusin", ({ target }) => target.matches("[data-select]") && target.select());

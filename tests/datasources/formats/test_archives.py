@@ -9,7 +9,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from datasources.errors import RunError
-from datasources.inputs import spool_path, unpacked_path
 from datasources.runs.reports import problem_report
 from tests.support.forms import text_of
 from tests.support.reading import records, workbook, zipped
@@ -102,14 +101,6 @@ def test_members_are_one_run_and_a_problem_names_its_own(shop, editor):
     [report] = map(problem_report, run.problems.all())
     assert (report["member"], report["position"]) == ("b.csv", 3)
     assert "3 of b.csv" in text_of(editor.get(run.get_absolute_url()))
-    assert list((django_settings.DATA_DIR / "spool").iterdir()) == []
-
-
-def test_what_a_killed_process_left_behind_goes_with_the_next_run(shop):
-    ended = shop.run(CSV)
-    spool_path(ended).write_bytes(CSV)
-    unpacked_path(ended).mkdir()
-    shop.run(CSV)
     assert list((django_settings.DATA_DIR / "spool").iterdir()) == []
 
 

@@ -1,0 +1,76 @@
+from datetime import datetime
+from typing import Any, Literal
+
+from django.shortcuts import get_object_or_404
+from ninja import Query, Router, Schema, Status
+
+from delivery.campaigns.saving import definition_of
+from delivery.models import Campaign, Send
+from delivery.sending import controls
+from delivery.sending.reports import send_report
+from headwater.api.base import Call, Id, Page, Paging
+
+router = Router(tags=["Campaigns"])
+
+
+class CampaignOut(Schema):
+    id: int
+    name: str
+    settings: dict[str, Any]
+    next_send_at: datetime | None
+    latest_send: int
+
+
+class SendOut(Schema):
+    id: int
+    campaign: str
+    status: str
+    message: str
+    counts: dict[str, int]
+
+
+class MessageOut(Schema):
+    email: str
+    status: str
+    detail: str
+    time: datetime
+
+
+def _out(campaign: Campaign) -> dict[str, Any]:
+    return vars(campaign) | {"settings": definition_of(campaign), "latest_send": campaign.latest_send_id}
+
+
+def _send(request: Call, send_id: int) -> Send:
+    return get_object_or_404(Send, campaign__workspace=request.workspace, pk=send_id)
+
+
+@router.get("/campaigns", response=Page[CampaignOut])
+def list_campaigns(request: Call, paging: Query[Paging]) -> Any:
+    return paging.of(request.workspace.campaigns.all(), _out)
+
+
+@router.post("/campaigns/{campaign_id}/sends", response={202: SendOut})
+def send_campaign(request: Call, campaign_id: Id, after: Id | None = None) -> Any:
+    """Starts a send, or joins the one that is under way. With the campaign's `latest_send` as `after`, repeating the
+    request starts no second one.
+    """
+    campaign = get_object_or_404(request.workspace.campaigns, pk=campaign_id)
+    return Status(202, send_report(controls.start(campaign, request.actor, after)))
+
+
+@router.get("/sends/{send_id}", response=SendOut)
+def get_send(request: Call, send_id: Id) -> Any:
+    return send_report(_send(request, send_id))
+
+
+@router.get("/sends/{send_id}/messages", response=Page[MessageOut])
+def list_messages(request: Call, send_id: Id, paging: Query[Paging]) -> Any:
+    return paging.of(_send(request, send_id).messages.defer("item", "kept"), vars)
+
+
+@router.post("/sends/{send_id}/{action}", response=SendOut)
+def control_send(request: Call, send_id: Id, action: Literal["pause", "resume", "cancel"]) -> Any:
+    """The action is `pause`, `resume` or `cancel`."""
+    send = _send(request, send_id)
+    {"pause": controls.pause, "resume": controls.resume, "cancel": controls.cancel}[action](send, request.actor)
+    return send_report(send)

@@ -1,0 +1,192 @@
+from datetime import datetime
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db.models import Min
+from django.shortcuts import get_object_or_404
+from django.utils import timezone
+from ninja import Field, Query, Router, Schema, Status
+
+from datasources.errors import SettingsError
+from datasources.values.text import as_written, clean
+from headwater.api.base import Call, Id, Page, Paging, TokenAuth
+from recipients import lists, opt_outs, privacy
+from recipients.fields import stored_fields
+from recipients.models import RecipientList
+from recipients.standard_fields import EMAIL
+from recipients.web.forms import ValueField
+from workspaces.errors import UserError
+from workspaces.models import Role
+
+router = Router()
+_LISTS, _RECIPIENTS, _UNSUBSCRIBES = ["Lists"], ["Recipients"], ["Unsubscribes"]
+
+
+class Strict(Schema):
+    model_config = {"extra": "forbid"}
+
+
+class ListIn(Strict):
+    name: str = Field(max_length=200)
+
+
+class ListOut(Schema):
+    id: int
+    name: str
+    size: int
+
+
+class AddressIn(Strict):
+    email: str
+
+
+class MemberIn(AddressIn):
+    fields: dict[str, Any] = {}
+
+
+class RecipientChange(Strict):
+    email: str | None = None
+    fields: dict[str, Any] = {}
+
+
+class LiftIn(AddressIn):
+    reason: str = Field(max_length=1000)
+
+
+class RecipientOut(Schema):
+    id: int
+    email: str
+    unsubscribed: bool
+    fields: dict[str, Any]
+
+
+class OptOutOut(Schema):
+    email: str
+    time: datetime
+    origins: list[str]
+
+
+def _checked(request: Call, given: dict[str, Any]) -> dict[str, Any]:
+    """As the recipient form checks them. Null clears a field."""
+    known, values, messages = stored_fields(request.workspace) | {EMAIL.name: EMAIL}, {}, {}
+    with timezone.override(request.workspace.timezone):
+        for name, value in given.items():
+            try:
+                if name not in known:
+                    raise ValidationError("There is no such field.")
+                is_required = name == EMAIL.name or known[name].constraints.required
+                values[name] = ValueField(known[name], required=is_required).clean(as_written(value))
+                if is_required and values[name] is None:
+                    raise ValidationError("This field is required.")
+            except ValidationError as error:
+                messages[name] = error.messages[0]
+    if messages:
+        raise SettingsError(messages)
+    return values
+
+
+def _address(request: Call, email: str) -> str:
+    return str(_checked(request, {EMAIL.name: email})[EMAIL.name])
+
+
+def _list(request: Call, list_id: int) -> RecipientList:
+    return get_object_or_404(request.workspace.lists, pk=list_id)
+
+
+def _recipient(request: Call, recipient_id: int) -> Any:
+    return get_object_or_404(lists.with_opt_out(request.workspace.recipients.all()), pk=recipient_id)
+
+
+@router.get("/lists", response=Page[ListOut], tags=_LISTS)
+def list_lists(request: Call, paging: Query[Paging]) -> Any:
+    return paging.of(request.workspace.lists.all(), vars)
+
+
+@router.post("/lists", response={201: ListOut}, tags=_LISTS)
+def add_list(request: Call, body: ListIn) -> Any:
+    if not clean(body.name):
+        raise UserError("Give the list a name.")
+    return Status(201, lists.create_list(request.workspace, clean(body.name)))
+
+
+@router.get("/lists/{list_id}", response=ListOut, tags=_LISTS)
+def get_list(request: Call, list_id: Id) -> Any:
+    return _list(request, list_id)
+
+
+@router.get("/lists/{list_id}/recipients", response=Page[RecipientOut], tags=_LISTS)
+def list_members(request: Call, list_id: Id, paging: Query[Paging]) -> Any:
+    """By address."""
+    return paging.of(lists.with_opt_out(lists.members_of(_list(request, list_id))), vars, "email")
+
+
+@router.post("/lists/{list_id}/recipients", response=RecipientOut, tags=_LISTS)
+def add_member(request: Call, list_id: Id, body: MemberIn) -> Any:
+    """Adds the recipient if they are new, and writes the fields that have a value. An opt-out stays."""
+    recipient_list, values = _list(request, list_id), _checked(request, body.fields | {EMAIL.name: body.email})
+    return _recipient(request, lists.add_member(recipient_list, values.pop(EMAIL.name), values, request.actor).pk)
+
+
+@router.delete("/lists/{list_id}/recipients/{recipient_id}", response={204: None}, tags=_LISTS)
+def remove_member(request: Call, list_id: Id, recipient_id: Id) -> Any:
+    lists.remove_member(_list(request, list_id), _recipient(request, recipient_id), request.actor)
+    return Status(204, None)
+
+
+@router.get("/recipients", response=Page[RecipientOut], tags=_RECIPIENTS)
+def list_recipients(request: Call, paging: Query[Paging], email: str | None = None) -> Any:
+    """By address. With `email`, only the one who has it."""
+    found = request.workspace.recipients.filter(**{} if email is None else {"email": _address(request, email)})
+    return paging.of(lists.with_opt_out(found), vars, "email")
+
+
+@router.get("/recipients/{recipient_id}", response=RecipientOut, tags=_RECIPIENTS)
+def get_recipient(request: Call, recipient_id: Id) -> Any:
+    return _recipient(request, recipient_id)
+
+
+@router.patch("/recipients/{recipient_id}", response=RecipientOut, tags=_RECIPIENTS)
+def change_recipient(request: Call, recipient_id: Id, body: RecipientChange) -> Any:
+    """Writes the fields that the body names. Null clears one."""
+    recipient = _recipient(request, recipient_id)
+    values = _checked(request, body.fields | {EMAIL.name: recipient.email if body.email is None else body.email})
+    lists.edit_recipient(recipient, values.pop(EMAIL.name), values, request.actor)
+    return _recipient(request, recipient_id)
+
+
+@router.delete("/recipients/{recipient_id}", response={204: None}, tags=_RECIPIENTS)
+def delete_recipient(request: Call, recipient_id: Id) -> Any:
+    """An opt-out stays."""
+    lists.delete_recipient(_recipient(request, recipient_id))
+    return Status(204, None)
+
+
+@router.post("/recipients/{recipient_id}/erase", response={204: None}, auth=TokenAuth(Role.ADMIN), tags=_RECIPIENTS)
+def erase_recipient(request: Call, recipient_id: Id) -> Any:
+    """Deletes everything about the person, and has imports skip the address. It needs an admin's token."""
+    privacy.erase(_recipient(request, recipient_id), request.actor)
+    return Status(204, None)
+
+
+@router.get("/unsubscribes", response=Page[OptOutOut], tags=_UNSUBSCRIBES)
+def list_unsubscribes(request: Call, paging: Query[Paging]) -> Any:
+    """By address."""
+    recorded = request.workspace.opt_outs
+    later = recorded.filter(email__gt=paging.after(str) or "").order_by("email")
+    rows = opt_outs.with_origins(
+        request.workspace, later.values("email").annotate(since=Min("time"))[: paging.limit + 1]
+    )
+    return paging.page(rows, lambda row: row["email"], lambda row: row | {"time": row["since"]})
+
+
+@router.post("/unsubscribes", response={204: None}, tags=_UNSUBSCRIBES)
+def unsubscribe(request: Call, body: AddressIn) -> Any:
+    opt_outs.opt_out(request.workspace, _address(request, body.email), f"token:{request.auth.pk}", request.actor)
+    return Status(204, None)
+
+
+@router.post("/unsubscribes/lift", response={204: None}, auth=TokenAuth(Role.ADMIN), tags=_UNSUBSCRIBES)
+def lift_opt_out(request: Call, body: LiftIn) -> Any:
+    """It needs an admin's token, and a reason."""
+    opt_outs.lift_opt_out(request.workspace, _address(request, body.email), clean(body.reason), request.actor)
+    return Status(204, None)

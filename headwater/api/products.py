@@ -1,0 +1,41 @@
+from operator import itemgetter
+from typing import Any
+
+from django.shortcuts import get_object_or_404
+from ninja import Query, Router, Schema
+
+from headwater.api.base import Call, Id, Page, Paging
+from products.models import Table
+from products.rows import Rows
+
+router = Router(tags=["Product tables"])
+
+
+class TableOut(Schema):
+    id: int
+    name: str
+    row_count: int
+    key: list[str]
+    columns: dict[str, str]
+
+
+class RowsOut(Schema):
+    items: list[dict[str, Any]]
+    next: str | None
+
+
+def _out(table: Table) -> dict[str, Any]:
+    return vars(table) | {"columns": {column.name: column.type for column in table.columns}}
+
+
+@router.get("/tables", response=Page[TableOut])
+def list_tables(request: Call, paging: Query[Paging]) -> Any:
+    return paging.of(request.workspace.tables.all(), _out)
+
+
+@router.get("/tables/{table_id}/rows", response=RowsOut)
+def list_rows(request: Call, table_id: Id, paging: Query[Paging], key: str | None = None) -> Any:
+    """By key. With `key`, only the row that has it."""
+    table = get_object_or_404(request.workspace.tables, pk=table_id)
+    rows = Rows(table, keys=None if key is None else [key.replace("\0", "")], after=paging.after(str))
+    return paging.page(rows[: paging.limit + 1], itemgetter(0), itemgetter(1))

@@ -1,0 +1,82 @@
+from datetime import datetime
+from typing import Annotated, Any
+
+from django.shortcuts import get_object_or_404
+from ninja import Body, File, Query, Router, Schema, Status, UploadedFile
+
+from datasources.inputs import store_upload
+from datasources.jobs.starting import start_run
+from datasources.models import Source, Trigger
+from datasources.sources import saving
+from headwater.api.base import Call, Id, Page, Paging, TokenAuth, require
+from headwater.api.runs import RunOut, run_out
+from workspaces.errors import UserError
+from workspaces.models import Role
+
+router = Router(tags=["Sources"])
+Settings = Annotated[dict[str, Any], Body(...)]
+
+
+class SourceOut(Schema):
+    id: int
+    name: str
+    settings: dict[str, Any]
+    last_success_at: datetime | None
+    next_run_at: datetime | None
+
+
+def _out(source: Source) -> dict[str, Any]:
+    return vars(source) | {"settings": saving.definition_of(source)}
+
+
+def _source(request: Call, source_id: int) -> Source:
+    return get_object_or_404(request.workspace.sources, pk=source_id)
+
+
+@router.get("/sources", response=Page[SourceOut])
+def list_sources(request: Call, paging: Query[Paging]) -> Any:
+    return paging.of(request.workspace.sources.all(), _out)
+
+
+@router.post("/sources", response={201: SourceOut})
+def add_source(request: Call, settings: Settings) -> Any:
+    """The body is a source's entry of the configuration file, as JSON. Secrets are never given back."""
+    saving.save_source(source := Source(workspace=request.workspace), settings, request.actor)
+    return Status(201, _out(source))
+
+
+@router.get("/sources/{source_id}", response=SourceOut)
+def get_source(request: Call, source_id: Id) -> Any:
+    return _out(_source(request, source_id))
+
+
+@router.patch("/sources/{source_id}", response=SourceOut)
+def change_source(request: Call, source_id: Id, settings: Settings) -> Any:
+    """Changes the settings that the body names. Null returns one to its default."""
+    saving.save_source(source := _source(request, source_id), settings, request.actor)
+    return _out(source)
+
+
+@router.delete("/sources/{source_id}", response={204: None})
+def delete_source(request: Call, source_id: Id) -> Any:
+    """What it imported stays."""
+    saving.delete_source(_source(request, source_id), request.actor)
+    return Status(204, None)
+
+
+@router.post("/sources/{source_id}/runs", response={202: RunOut}, auth=TokenAuth(Role.VIEWER))
+def run_source(request: Call, source_id: Id, dry_run: bool = False) -> Any:
+    """Starts a run, or joins the one that is under way. A viewer's token can start a dry run."""
+    require(request.auth, Role.VIEWER if dry_run else Role.EDITOR)
+    source = _source(request, source_id)
+    if request.read(3) not in (b"", b"{}"):
+        raise UserError("This takes no body. To import a file, post it to the source's `files`.")
+    return Status(202, run_out(start_run(source, request.actor, trigger=Trigger.API, is_preview=dry_run)))
+
+
+@router.post("/sources/{source_id}/files", response={202: RunOut})
+def push_file(request: Call, source_id: Id, file: File[UploadedFile], dry_run: bool = False) -> Any:
+    """Starts a run on the file. It is refused while the source is busy."""
+    source = _source(request, source_id)
+    run = start_run(source, request.actor, store_upload(source, file), trigger=Trigger.API, is_preview=dry_run)
+    return Status(202, run_out(run))

@@ -1,0 +1,29 @@
+from tests.delivery.conftest import feed, item
+from tests.support.shop import ANN
+from workspaces import team
+from workspaces.models import Member, Role, User
+
+
+def one_of_everything(shop):
+    """By the first step of their pages' paths."""
+    workspace, content = shop.workspace, f"email,tier,unsubscribed\n{ANN},gold,yes\nbroken,,\n"
+    run, _ = shop.run(content), shop.analyse(content)
+    team.invite(workspace, "guest@example.com", Role.VIEWER, "test")
+    team.create_token(workspace, "Robot", Role.VIEWER, "test")
+    send = shop.send(transactional=True)
+    return {
+        "sources": run.source,
+        "runs": run,
+        "products": shop.run("id\na\n", "Goods", target="table") and workspace.tables.get(),
+        "content": shop.run([{"a": 1}], "News", target="content").source,
+        "lists": shop.list(),
+        "recipients": shop.recipient(ANN),
+        "workspaces": workspace,
+        "feeds": shop.run(feed(item(ANN)), "Orders", target="delivery").source,
+        "sends": send,
+        "campaigns": send.campaign,
+        "messages": send.messages.get(),
+        "members": Member.objects.create(workspace=workspace, user=User.objects.create_user("mate@example.com")),
+        "invitations": workspace.invitations.get(),
+        "tokens": workspace.tokens.get(name="Robot"),
+    }

@@ -1,0 +1,84 @@
+"""The settings pages for members, API tokens and the activity log."""
+
+from django.conf import settings
+from django.contrib import messages
+from django.db.models import F, Q
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
+
+from workspaces import team
+from workspaces.errors import UserError
+from workspaces.forms import InvitationForm, RoleForm, TokenForm
+from workspaces.models import Role
+from workspaces.paging import page_of, search_text, sorted_by_request
+from workspaces.scoping import Request, admin_view
+
+
+@never_cache
+@admin_view
+def members(request: Request) -> HttpResponse:
+    workspace, link = request.workspace, ""
+    form = InvitationForm(request.POST if request.method == "POST" else None)
+    if form.is_valid():
+        path = team.invite(workspace, actor=request.user.email, **form.cleaned_data)
+        if not path:
+            messages.success(request, f"An invitation is on its way to {form.cleaned_data['email']}.")
+            return redirect("members")
+        link, form = (
+            settings.BASE_URL + path if settings.BASE_URL else request.build_absolute_uri(path),
+            InvitationForm(),
+        )
+    context = {
+        "form": form,
+        "link": link,
+        "roles": Role,
+        "page": page_of(request, workspace.members.select_related("user").order_by("user__email")),
+        "invitations": workspace.invitations.order_by("email"),
+    }
+    return render(request, "workspaces/members.html", context)
+
+
+@require_POST
+@admin_view
+def member_change(request: Request, pk: int) -> HttpResponse:
+    member, form = get_object_or_404(request.workspace.members, pk=pk), RoleForm(request.POST)
+    if "remove" not in request.POST and not form.is_valid():
+        raise UserError("Choose a role.")
+    team.change_member(member, None if "remove" in request.POST else form.cleaned_data["role"], request.user.email)
+    messages.success(request, "The change is saved.")
+    return redirect("home" if member == request.member else "members")
+
+
+@require_POST
+@admin_view
+def invitation_withdraw(request: Request, pk: int) -> HttpResponse:
+    team.withdraw(get_object_or_404(request.workspace.invitations, pk=pk), request.user.email)
+    return redirect("members")
+
+
+@never_cache
+@admin_view
+def tokens(request: Request) -> HttpResponse:
+    form, secret = TokenForm(request.POST if request.method == "POST" else None), ""
+    if form.is_valid():
+        secret, form = team.create_token(request.workspace, actor=request.user.email, **form.cleaned_data), TokenForm()
+    context = {"form": form, "secret": secret, "page": page_of(request, request.workspace.tokens.order_by("name"))}
+    return render(request, "workspaces/tokens.html", context)
+
+
+@require_POST
+@admin_view
+def token_revoke(request: Request, pk: int) -> HttpResponse:
+    team.revoke(get_object_or_404(request.workspace.tokens, pk=pk), request.user.email)
+    messages.success(request, "The token no longer works.")
+    return redirect("tokens")
+
+
+@admin_view
+def activity(request: Request) -> HttpResponse:
+    text = search_text(request)
+    found = request.workspace.activities.filter(Q(text__icontains=text) | Q(actor__icontains=text))
+    page = page_of(request, sorted_by_request(request, found, {"time": F("pk"), "actor": F("actor")}, "-time"))
+    return render(request, "workspaces/activity.html", {"page": page})
