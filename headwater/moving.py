@@ -12,6 +12,7 @@ from django.db.models import AutoField, Model
 from headwater import environment
 from products import schema
 from products.models import Table
+from recipients.models import RecipientList
 from workspaces.errors import UserError
 from workspaces.models import Activity, User
 
@@ -62,9 +63,8 @@ def move_to_postgresql() -> None:
         raise UserError("The embedded database is not up to date. Run `headwater migrate` without DATABASE_URL.")
     models = apps.get_models(include_auto_created=True)
     with transaction.atomic(_EMBEDDED), transaction.atomic(), connection.cursor() as cursor:
-        own = (model for model in models if model._meta.app_label in ("datasources", "recipients", "delivery"))
-        in_use = (one for one in (User, Activity, Table, *own) if one._meta.model_name != "heartbeat")
-        if any(model._base_manager.exists() for model in in_use):
+        # Whatever people put into a workspace is logged, or is a list.
+        if User.objects.exists() or Activity.objects.exists() or RecipientList.objects.exists():
             raise UserError("The PostgreSQL database is in use already. Give it an empty one.")
         cursor.execute(f"TRUNCATE {', '.join(model._meta.db_table for model in models)}")
         last_ids = dict(connections[_EMBEDDED].cursor().execute("SELECT name, seq FROM sqlite_sequence").fetchall())

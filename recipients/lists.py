@@ -92,7 +92,7 @@ def add_member(recipient_list: RecipientList, email: str, values: dict[str, Any]
         _write(recipient, {name: value for name, value in values.items() if value is not None}, actor)
         _note(recipient, "added to", actor, {"list_name": recipient_list.name})
         _, is_new = recipient_list.memberships.update_or_create(recipient=recipient, defaults={"added_by_run": None})
-        recipient_list.grow(is_new)
+        recipient_list.grow(1 if is_new else 0)
     return recipient
 
 

@@ -107,7 +107,7 @@ def tidy_up_after_crashes() -> None:
     for model in JOB_MODELS:
         prefix = f"{model._meta.model_name}-"
         for pk in (int(key.removeprefix(prefix)) for key in keys if re.fullmatch(rf"{prefix}\d+", key)):
-            job = model._default_manager.filter(pk=pk).first() or model(id=pk, status=Status.FAILED)
+            job = model._default_manager.filter(pk=pk).first() or model(pk, status=Status.FAILED)
             if not job.is_active:
                 channel = channel_of(job)
                 with channel.lock() as is_free:

@@ -35,7 +35,7 @@ class Reference(DocsBase):
         schema = api.get_openapi_schema()
 
         def members(content: dict[str, Any]) -> list[str]:
-            shape = next(iter(content.get("content", {}).values()), {}).get("schema", {})
+            shape: Any = next((one["schema"] for one in content.get("content", {}).values()), {})
             shape = schema["components"]["schemas"].get(shape.get("$ref", "").rpartition("/")[2], shape)
             return list(shape.get("properties", ()))
 
