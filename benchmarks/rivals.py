@@ -32,7 +32,9 @@ def with_dlt(file: Path, url: str) -> float:
     batches = csv.open_csv(file, csv.ReadOptions(block_size=1 << 23), convert_options=as_text)
     disposition = {"disposition": "merge", "strategy": "upsert"}
     contacts = dlt.resource(iter(batches), name="contacts", primary_key="email", write_disposition=disposition)
-    pipeline = dlt.pipeline("contacts", "dlt", destination=dlt.destinations.postgres(url), dataset_name="shop")
+    pipeline = dlt.pipeline(
+        "contacts", "dlt", destination=dlt.destinations.postgres(url.replace("@", ":unused@")), dataset_name="shop"
+    )
     pipeline.run(contacts, loader_file_format="csv")
     return time.perf_counter() - started
 
