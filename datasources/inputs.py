@@ -56,14 +56,16 @@ def store_upload(source: Source, file: "File[bytes]", is_whole: bool = True) -> 
     installation_limits().check_input(file.size)
     name = clean(Path(file.name or "").name)[:255] or "upload"
     stored = default_storage.save(uuid.uuid4().hex, file)
-    return Upload.objects.create(source=source, name=name, file=stored, is_whole=is_whole)
+    upload = Upload.objects.create(source=source, name=name, file=stored, is_whole=is_whole)
+    upload.is_just_stored = True
+    return upload
 
 
 def latest_upload(source: Source) -> Upload | None:
     return source.uploads.filter(is_whole=True).order_by("pk").last()
 
 
-def _delete(upload: Upload) -> None:
+def delete_upload(upload: Upload) -> None:
     with transaction.atomic():
         if not any(jobs.objects.filter(upload=upload, status__in=ACTIVE).exists() for jobs in (Run, Analysis)):
             upload.delete()
@@ -96,7 +98,7 @@ def release_input(job: Job) -> None:
     # A file that no job has read yet belongs to a command that is waiting for its turn.
     job.source.uploads.filter(pk=job.upload_id or 0).update(was_read=True)
     for upload in job.source.uploads.filter(was_read=True).exclude(pk__in=_wanted(job.source)):
-        _delete(upload)
+        delete_upload(upload)
 
 
 def sweep_uploads() -> None:
@@ -104,7 +106,7 @@ def sweep_uploads() -> None:
     now = timezone.now()
     for upload in Upload.objects.filter(created_at__lt=now - _GRACE).select_related("source"):
         if upload.created_at < now - UPLOADS_KEPT_FOR or upload.pk not in _wanted(upload.source):
-            _delete(upload)
+            delete_upload(upload)
     for name in set(default_storage.listdir("")[1]) - set(Upload.objects.values_list("file", flat=True)):
         with suppress(FileNotFoundError):
             if re.fullmatch("[0-9a-f]{32}", name) and default_storage.get_modified_time(name) < now - _GRACE:
@@ -113,7 +115,7 @@ def sweep_uploads() -> None:
 
 def delete_uploads(source: Source) -> None:
     for upload in source.uploads.all():
-        _delete(upload)
+        delete_upload(upload)
 
 
 def spool_path(job: Job) -> Path:

@@ -145,6 +145,8 @@ class Upload(models.Model):
     # Corrected records never stand in for the source's latest file.
     is_whole = models.BooleanField(default=True)
     was_read = models.BooleanField(default=False)
+    # It came with the present request, and was not looked up.
+    is_just_stored = False
     created_at = models.DateTimeField(default=timezone.now)
 
     def __str__(self) -> str:

@@ -39,7 +39,7 @@ class ContentItem(models.Model):
 
 
 class FeedItem(models.Model):
-    """One item of a delivery feed, as its last successful run left it."""
+    """One item of a delivery feed's last successful run or, in a file drop, of an earlier one that waits to be sent."""
 
     source = models.ForeignKey(Source, models.CASCADE, related_name="feed_items", db_index=False)
     position = models.BigIntegerField()
@@ -53,7 +53,7 @@ class FeedItem(models.Model):
     run_id = models.BigIntegerField()
 
     class Meta:
-        indexes = [models.Index(fields=["source", "position"], name="feed_item_order")]
+        indexes = [models.Index(fields=["source", "run_id", "position"], name="feed_item_order")]
 
     def __str__(self) -> str:
         return f"Item {self.position}"
@@ -71,8 +71,10 @@ class Campaign(Named):
     next_send_at = models.DateTimeField(null=True, db_index=True)
     # The workspace's zone when a recurring campaign's `next_send_at` was worked out.
     scheduled_in = models.CharField(max_length=64, blank=True)
-    # The status that the last alert was about, until a send succeeds.
+    # The status that the last alert was about, until a message goes out or a send ends well.
     alerted = models.CharField(max_length=16, blank=True)
+    # The feed's `item_key` by which its messages' keys were worked out.
+    keyed_by = models.TextField(blank=True)
 
     class Meta:
         ordering = ["name_key"]
@@ -96,6 +98,12 @@ class Campaign(Named):
     @property
     def latest_send_id(self) -> int:
         return self.sends.values_list("pk", flat=True).first() or 0
+
+    @property
+    def feed_run_sent(self) -> int:
+        """The latest run of its feed whose items have all had their turn."""
+        whole = self.sends.filter(status=SendStatus.SENT).exclude(counts__has_key=Outcome.CANCELLED)
+        return (whole.values_list("feed_run", flat=True).first() or 0) if self.pk else 0
 
     def schedule_after(self, moment: datetime) -> dict[str, Any]:
         return schedules.next_due("next_send_at", self.settings, self.workspace.timezone, moment)
@@ -144,6 +152,10 @@ class Send(models.Model):
     refresh_from = models.DateTimeField(default=timezone.now)
     # When its audience was fixed.
     prepared_at = models.DateTimeField(null=True)
+    # The latest run of the feed at that time.
+    feed_run = models.BigIntegerField(default=0)
+    # How many messages in a row have gone wrong in each way.
+    streak = models.JSONField(default=dict)
     # Set once it has ended and no message is in anyone's hands. Until then, no other send of the campaign starts.
     finished_at = models.DateTimeField(null=True)
     # When the scheduler next looks at it, and the number of the last task that was queued for it.
@@ -227,7 +239,7 @@ class Message(models.Model):
     campaign = models.ForeignKey(
         Campaign, models.DO_NOTHING, related_name="messages", db_constraint=False, db_index=False
     )
-    # Null for a test, and for an item that was marked as sent.
+    # Null for a test, an item that was marked as sent, and a deferred item that waits for the next send.
     send = models.ForeignKey(
         Send, models.DO_NOTHING, related_name="messages", null=True, db_constraint=False, db_index=False
     )

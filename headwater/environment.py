@@ -65,7 +65,9 @@ def data_folder() -> Path:
 
 def secret_keys(folder: Path, renew: bool = False) -> list[str]:
     """The present key, and then earlier ones. `renew` puts a new one first in the data folder's file."""
-    earlier = os.environ.get("HEADWATER_OLD_SECRET_KEYS", "").split()
+    given = os.environ.get("HEADWATER_OLD_SECRET_KEYS", "")
+    # One key may itself be a phrase with spaces.
+    earlier = list(dict.fromkeys([*given.split(), given])) if given.strip() else []
     file = folder / "secret-key"
     if key := os.environ.get("HEADWATER_SECRET_KEY"):
         return [key, *earlier, *(file.read_text().split() if file.exists() else ())]

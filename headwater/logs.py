@@ -4,6 +4,7 @@ import logging
 import traceback
 from collections.abc import Iterator
 from copy import copy
+from smtplib import SMTPException
 
 from django.db import OperationalError
 
@@ -20,7 +21,8 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
 
 
 def _described(error: BaseException) -> str:
-    detail = str(error).partition("\n")[0] if isinstance(error, _SAFE_TO_QUOTE) else getattr(error, "sqlstate", "")
+    is_safe = isinstance(error, _SAFE_TO_QUOTE) and not isinstance(error, SMTPException)
+    detail = str(error).partition("\n")[0] if is_safe else getattr(error, "sqlstate", "")
     return f"{''.join(traceback.format_tb(error.__traceback__))}{type(error).__name__} {detail or ''}".rstrip()
 
 

@@ -16,6 +16,7 @@ SECRET_KEY, *OLD_SECRET_KEYS = environment.secret_keys(DATA_DIR)
 DATABASES = {"default": environment.database(DATA_DIR)}
 BASE_URL = environment.base_url()
 ALLOW_NETWORKS = environment.networks("HEADWATER_ALLOW_NETWORKS")
+TRUSTED_PROXIES = environment.networks("HEADWATER_TRUSTED_PROXIES")
 OUTGOING_ADDRESSES = os.environ.get("HEADWATER_OUTGOING_ADDRESSES", "")
 DATABASE_DIALECTS = os.environ.get("HEADWATER_DATABASE_DIALECTS", "").replace(",", " ").lower().split()
 FETCH_TIMEOUT = environment.positive_number("HEADWATER_FETCH_TIMEOUT", 60)
@@ -26,7 +27,7 @@ MAX_XLSX_MB = environment.positive_number("HEADWATER_MAX_XLSX_MB", 200)
 MAX_RECORD_MB = environment.positive_number("HEADWATER_MAX_RECORD_MB", 5)
 MAX_COLUMNS = int(environment.positive_number("HEADWATER_MAX_COLUMNS", 1000))
 MAX_NESTING = int(environment.positive_number("HEADWATER_MAX_NESTING", 64))
-HISTORY_DAYS = environment.positive_number("HEADWATER_HISTORY_DAYS", 90)
+HISTORY_DAYS = min(environment.positive_number("HEADWATER_HISTORY_DAYS", 90), 36_500)
 SENDS_EMAIL = bool(mail_server := environment.mail_server())
 globals().update(mail_server)
 EMAIL_TIMEOUT = 20
@@ -115,6 +116,7 @@ AXES_COOLOFF_TIME = timedelta(minutes=15)
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
 AXES_USERNAME_FORM_FIELD = "username"
 AXES_USERNAME_CALLABLE = "workspaces.accounts.attempted_address"
+AXES_CLIENT_IP_CALLABLE = "workspaces.accounts.client_address"
 AXES_LOCKOUT_TEMPLATE = "workspaces/locked_out.html"
 AXES_RESET_ON_SUCCESS = True
 # Page views never write to the database, so that they answer while a merge holds SQLite's lock.

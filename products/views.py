@@ -74,7 +74,7 @@ def row_page(request: Request, pk: int) -> HttpResponse:
     for key, row in Rows(table, keys=[request.GET.get("key", "").replace("\0", "")])[:1]:
         values = [(name, for_display(value)) for name, value in row.items() if value is not None]
         context = {"table": table, "key": key, "values": values, "card": _card(row)}
-        context |= history_context(table.subject, key, Rows(table).created_by_run(key))
+        context |= history_context(request, table.subject, key, Rows(table).created_by_run(key))
         return render(request, "products/row.html", context)
     raise Http404
 

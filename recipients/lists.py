@@ -96,13 +96,14 @@ def add_member(recipient_list: RecipientList, email: str, values: dict[str, Any]
     return recipient
 
 
-def edit_recipient(recipient: Recipient, email: str, values: dict[str, Any], actor: str) -> None:
+def edit_recipient(recipient: Recipient, email: str | None, values: dict[str, Any], actor: str) -> None:
+    """Without `email`, the address stays whatever it is by then."""
     workspace = recipient.workspace
     with changing(workspace, PEOPLE, keeps_fingerprints=True):
         current = workspace.recipients.filter(pk=recipient.pk).first()
         if current is None:
             raise UserError("The recipient has been deleted.")
-        if email != current.email:
+        if email and email != current.email:
             if workspace.recipients.filter(email=email).exists():
                 raise UserError("Another recipient has this address.")
             Erasures(workspace).refuse(email)

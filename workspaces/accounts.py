@@ -1,7 +1,10 @@
 """How workspaces and their first people come to be."""
 
+from contextlib import suppress
+from ipaddress import ip_address
 from typing import Any
 
+from django.conf import settings
 from django.core import signing
 from django.db import transaction
 from django.http import HttpRequest
@@ -57,3 +60,16 @@ def create_first_admin(email: str, password: str) -> User:
 def attempted_address(request: HttpRequest, credentials: dict[str, Any] | None) -> str:
     """Whom a login attempt counts against: varying the letter case must not buy more attempts."""
     return str((credentials or {}).get("username") or request.POST.get("username", "")).strip().lower()
+
+
+def client_address(request: HttpRequest) -> str | None:
+    """The nearest one that is not a trusted proxy's. Anything further back is the client's own word."""
+    found = None
+    with suppress(ValueError):
+        for hop in reversed(
+            [*request.headers.get("X-Forwarded-For", "").split(","), request.META.get("REMOTE_ADDR", "")]
+        ):
+            found = ip_address(hop.strip())
+            if not any(found in network for network in settings.TRUSTED_PROXIES):
+                break
+    return str(found) if found else None

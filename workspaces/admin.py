@@ -1,12 +1,16 @@
 from typing import Any
 
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.contrib.auth.admin import UserAdmin as DjangoUserAdmin
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
 
+from workspaces.errors import UserError
 from workspaces.forms import WorkspaceForm
-from workspaces.models import Activity, Member, Role, User, Workspace
+from workspaces.locking import writing_to
+from workspaces.models import Activity, Member, User, Workspace
 from workspaces.support import ReadOnlyAdmin, support_actor
+from workspaces.team import note_change
 
 admin.site.site_header = admin.site.site_title = "Headwater support"
 
@@ -18,18 +22,27 @@ class MemberInline(admin.TabularInline):
 
 
 class LogsMembers(admin.ModelAdmin):
-    """The workspace's admins see what support staff have done to its members."""
+    """What support staff do to members follows the team's rules, and the workspace's admins see it."""
+
+    def changeform_view(self, request: HttpRequest, *arguments: Any, **keywords: Any) -> HttpResponse:
+        try:
+            return super().changeform_view(request, *arguments, **keywords)
+        except UserError as error:
+            messages.error(request, f"Nothing was saved. {error}")
+            return redirect(request.path)
 
     def save_formset(self, request: HttpRequest, form: Any, formset: Any, change: bool) -> None:
-        before = set(Member.objects.filter(pk__in=formset.get_queryset()).values_list("workspace", "user", "role"))
+        def roles() -> dict[tuple[Workspace, User], int]:
+            members = Member.objects.filter(**{formset.fk.name: formset.instance}).select_related("workspace", "user")
+            return {(member.workspace, member.user): member.role for member in members}
+
+        before = roles()
         super().save_formset(request, form, formset, change)
-        members = Member.objects.filter(**{formset.fk.name: formset.instance})
-        after = set(members.values_list("workspace", "user", "role"))
-        roles = {(workspace, user): role for workspace, user, role in after}
-        for workspace, user in {entry[:2] for entry in before ^ after}:
-            role, who = roles.get((workspace, user)), User.objects.get(pk=user)
-            text = f"Made {who} {Role(role).label.lower()}." if role else f"Removed {who}."
-            Activity.objects.create(workspace_id=workspace, actor=support_actor(request), text=text)
+        after = roles()
+        for key in before | after:
+            if before.get(key) != after.get(key):
+                with writing_to(key[0]):
+                    note_change(*key, before.get(key), after.get(key), support_actor(request))
 
 
 @admin.register(User)
@@ -43,6 +56,18 @@ class UserAdmin(LogsMembers, DjangoUserAdmin):
         ("Support", {"fields": ["is_staff", "is_superuser", "groups", "user_permissions"]}),
     ]
     add_fieldsets = ((None, {"fields": ["email", "password1", "password2"]}),)
+
+    def save_model(self, request: HttpRequest, obj: User, form: Any, change: bool) -> None:
+        super().save_model(request, obj, form, change)
+        text = f"{'Reactivated' if obj.is_active else 'Deactivated'} the account of {obj}."
+        for member in obj.memberships.all() if "is_active" in form.changed_data else ():
+            with writing_to(member.workspace):
+                role = member.role if obj.is_active else None
+                note_change(member.workspace, obj, member.role, role, support_actor(request), text)
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        # Taking them out of their workspaces comes first, since that is checked and logged.
+        return obj is not None and not obj.memberships.exists() and super().has_delete_permission(request, obj)
 
 
 @admin.register(Workspace)

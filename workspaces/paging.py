@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from django.core.paginator import Page, Paginator
-from django.db.models import F, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.db.models.expressions import BaseExpression
 from django.http import HttpRequest
 
@@ -13,6 +13,12 @@ PAGE_SIZE = 50
 
 def search_text(request: HttpRequest) -> str:
     return request.GET.get("q", "").replace("\0", "").strip()[:200]
+
+
+def searched(request: HttpRequest, rows: QuerySet[Any, Any], *columns: str) -> QuerySet[Any, Any]:
+    """Those that have the text in one of the columns."""
+    text = search_text(request)
+    return rows.filter(Q(*((f"{name}__icontains", text) for name in columns), _connector=Q.OR)) if text else rows
 
 
 def page_of(

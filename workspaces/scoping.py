@@ -18,6 +18,8 @@ from workspaces.errors import UserError
 from workspaces.models import Member, Role, User, Workspace
 
 SESSION_KEY = "workspace"
+# Each form says which workspace it was drawn for, since another tab may have switched since.
+FORM_KEY = "drawn_for"
 View = Callable[..., HttpResponseBase]
 
 
@@ -50,6 +52,10 @@ def workspace_view(*, get: Role = Role.VIEWER, post: Role = Role.EDITOR) -> Call
             if request.member.role < (get if reading else post):
                 raise PermissionDenied
             try:
+                if not reading and request.POST.get(FORM_KEY, str(request.workspace.pk)) != str(request.workspace.pk):
+                    raise UserError(
+                        f"Nothing was done: that form was opened before you switched to “{request.workspace}”."
+                    )
                 with timezone.override(request.workspace.timezone):
                     return view(request, **arguments)
             except UserError as error:

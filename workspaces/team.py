@@ -74,12 +74,19 @@ def change_member(member: Member, role: int | None, actor: str) -> None:
             row.delete()
         else:
             row.update(role=role)
+        note_change(workspace, member.user, Role.ADMIN, role, actor)
+
+
+def note_change(
+    workspace: Workspace, user: User, was: int | None, role: int | None, actor: str, text: str = ""
+) -> None:
+    """In the transaction that has changed what a person may do. A UserError takes the change back."""
+    if was == Role.ADMIN and role != Role.ADMIN:
         if not workspace.members.filter(role=Role.ADMIN, user__is_active=True).exists():
             raise UserError("A workspace needs an admin. Make someone else one first.")
-        if role != Role.ADMIN:
-            # With a link that they kept, they could let themselves in again.
-            workspace.invitations.filter(created_by=member.user.email).delete()
-        _log(workspace, actor, f"Made {member.user} {_named(role)}." if role else f"Removed {member.user}.")
+        # With a link that they kept, they could let themselves in again.
+        workspace.invitations.filter(created_by=user.email).delete()
+    _log(workspace, actor, text or (f"Made {user} {_named(role)}." if role else f"Removed {user}."))
 
 
 def create_token(workspace: Workspace, name: str, role: int, actor: str) -> str:

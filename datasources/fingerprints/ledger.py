@@ -4,13 +4,13 @@ import hashlib
 from array import array
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from importlib.metadata import version
 from itertools import chain
 
 import numpy as np
 from django.utils import timezone
 from numpy.typing import ArrayLike, NDArray
 
+from datasources.code_digest import code_digest
 from datasources.fingerprints import storage
 from datasources.fingerprints.storage import Header, Numbers
 from datasources.formats.digests import Sieve, digests_of
@@ -52,7 +52,7 @@ def _seed_of(mapper: Mapper, keys: Sequence[str]) -> str:
         )
         for one in mapper.columns
     ]
-    return hashlib.sha256(ascii((config, columns, keys, version("headwater"))).encode()).hexdigest()
+    return hashlib.sha256(ascii((config, columns, keys, code_digest())).encode()).hexdigest()
 
 
 def _evidence_of(column: Column) -> set[str]:
@@ -66,7 +66,6 @@ class Ledger:
         """`doubted` are the ids of rows whose records must be read. None doubts them all."""
         self._source, self._mapper, self._rules = source, mapper, rules
         self._seed, self._header = _seed_of(mapper, rules.keys), storage.header_of(source)
-        self._last_change = storage.last_change()
         self._stored = [np.empty(0, np.uint64)] * (2 + len(rules.keys))
         self._doubted = np.array(() if doubted is None else doubted, np.uint64)
         if self._header and self._header.seed == self._seed and doubted is not None:
@@ -141,10 +140,11 @@ class Ledger:
 
     def check_target(self) -> None:
         """Under the workspace's lock. Raises ReadAgain if a row has been touched while the input was read."""
-        if self.passed and (
-            storage.header_of(self._source) != self._header
-            or _among(self._stored[1], np.sort(storage.touched_since(self._last_change, self._rules.subject))).any()
-        ):
+        if not self.passed or not self._header:
+            return
+        # From the mark that was set under the lock: a later one could lie beyond entries that were not yet committed.
+        touched = np.sort(storage.touched_since(self._header.last_change, self._rules.subject))
+        if storage.header_of(self._source) != self._header or _among(self._stored[1], touched).any():
             raise ReadAgain(self._doubted)
 
     def without_passed(self, pages: Iterable[Sequence[Sequence[int]]]) -> Iterable[list[int]]:

@@ -9,6 +9,7 @@ import pickle
 import struct
 import subprocess
 import sys
+import traceback
 from collections.abc import Iterator
 from contextlib import suppress
 from copy import copy
@@ -91,4 +92,9 @@ def serve() -> None:
             _send(reader.warnings)
         except RunError as error:
             _send(str(error))
+        except BrokenPipeError:
+            raise
+        except Exception as error:
+            # Without its message, which may quote a record.
+            print(*traceback.format_tb(error.__traceback__), type(error).__name__, sep="", file=sys.stderr, flush=True)
     os._exit(0)

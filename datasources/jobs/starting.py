@@ -4,7 +4,7 @@ import gc
 import time
 from typing import Any
 
-from datasources.inputs import latest_upload
+from datasources.inputs import delete_upload, latest_upload
 from datasources.jobs import lifecycle
 from datasources.jobs.lifecycle import AnyJob
 from datasources.jobs.tracker import Observer
@@ -39,15 +39,21 @@ def nudge(job: Job) -> None:
 
 def start(model: type[AnyJob], source: Source, upload: Upload | None = None, **details: Any) -> AnyJob:
     """Queue a job, or join the one that is under way."""
-    job, is_new = lifecycle.request(model, source, upload, **details)
-    if is_new:
-        nudge(job)
-    elif not job.is_same_request(details):
-        raise UserError("This source is busy with something else. Try again when that has ended.")
-    elif upload and upload.pk != job.upload_id:
-        raise UserError(
-            "This source is busy with other input, so your file was not read. Try again when that has ended."
-        )
+    try:
+        job, is_new = lifecycle.request(model, source, upload, **details)
+        if is_new:
+            nudge(job)
+        elif not job.is_same_request(details):
+            raise UserError("This source is busy with something else. Try again when that has ended.")
+        elif upload and upload.pk != job.upload_id:
+            raise UserError(
+                "This source is busy with other input, so your file was not read. Try again when that has ended."
+            )
+    except UserError:
+        # It would be the source's latest file, which the next run reads.
+        if upload and upload.is_just_stored:
+            delete_upload(upload)
+        raise
     return job
 
 

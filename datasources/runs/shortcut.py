@@ -6,6 +6,7 @@ from typing import Any
 
 from django.utils import timezone
 
+from datasources.code_digest import code_digest
 from datasources.inputs import digest_of
 from datasources.mapping.mapper import filter_changes_each_run
 from datasources.models import Run, Source
@@ -27,7 +28,7 @@ class Shortcut:
         self.digest = self._settled_digest or ""
 
     def _state(self, config: Config, mapping: Any) -> str:
-        state = [config, mapping, self.source.secrets, version_of(self.source.workspace, self.scope)]
+        state = [config, mapping, self.source.secrets, version_of(self.source.workspace, self.scope), code_digest()]
         return hashlib.sha256(canonical(state)).hexdigest()
 
     def applies_to(self, file: Path, validators: dict[str, str]) -> bool:

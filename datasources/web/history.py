@@ -1,18 +1,20 @@
 from typing import Any
 
+from django.core.paginator import Paginator
 from django.db.models import QuerySet
+from django.http import HttpRequest
 
 from datasources.models import Change, Run
 
-_MOST_SHOWN = 100
+_SHOWN = 25
 
 
 def history_of(subject: str, row: object) -> QuerySet[Change]:
     return Change.objects.filter(subject=subject, row=str(row)).prefetch_related("run__source").order_by("-pk")
 
 
-def history_context(subject: str, row: object, created_by_run: int | None) -> dict[str, Any]:
+def history_context(request: HttpRequest, subject: str, row: object, created_by_run: int | None) -> dict[str, Any]:
     return {
-        "history": history_of(subject, row)[:_MOST_SHOWN],
+        "history": Paginator(history_of(subject, row), _SHOWN).get_page(request.GET.get("history")),
         "created_by": Run.objects.filter(pk=created_by_run or 0).first(),
     }

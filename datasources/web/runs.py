@@ -4,6 +4,7 @@ from collections import defaultdict
 from typing import Any
 
 from django.core.exceptions import PermissionDenied
+from django.db.models import F
 from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
@@ -17,7 +18,7 @@ from datasources.web.lookups import posted_upload, run_of
 from workspaces.downloads import csv_download
 from workspaces.errors import UserError
 from workspaces.models import Role
-from workspaces.paging import page_of
+from workspaces.paging import page_of, searched, sorted_by_request
 from workspaces.scoping import Request, workspace_view
 
 _HEADINGS = {"updated": "Updated", "created": "New", "removed": "Removed", "opted out": "Opted out"}
@@ -37,7 +38,9 @@ def run_page(request: Request, pk: int) -> HttpResponse:
     run = run_of(request, pk)
     groups = dict(enumerate(run.problem_groups, 1))
     chosen = next((number for number in groups if str(number) == request.GET.get("reason")), None)
-    problems = run.problems.defer("record")
+    problems = searched(request, run.problems.defer("record"), "subject", "field", "value")
+    if "sort" in request.GET:
+        problems = sorted_by_request(request, problems, {"order": F("pk"), "place": F("position"), "field": F("field")})
     if chosen:
         problems = problems.filter(**{name: groups[chosen][name] for name in ("path", "reason", "rejected")})
     examples = defaultdict(list)

@@ -28,7 +28,7 @@ from datasources.web.lookups import posted_upload, source_of
 from datasources.web.source_form import SourceForm
 from workspaces.errors import UserError
 from workspaces.models import Role, name_key
-from workspaces.paging import page_of, search_text, sorted_by_request
+from workspaces.paging import page_of, search_text, searched, sorted_by_request
 from workspaces.scoping import Request, workspace_view
 
 _SHOWN_ELSEWHERE = {"name", "description", "url", "target", "into", "schedule", "timezone", "paused", "host_key"}
@@ -74,7 +74,8 @@ def _other_settings(source: Source) -> list[tuple[str, Any]]:
 @workspace_view()
 def source_page(request: Request, pk: int) -> HttpResponse:
     source = source_of(request, pk)
-    page = page_of(request, source.run_set.all(), 20)
+    runs = searched(request, source.run_set.all(), "status", "file_name", "message")
+    page = page_of(request, sorted_by_request(request, runs, {"time": F("pk"), "status": F("status")}, "-time"), 20)
     context = {
         "source": source,
         "other_settings": _other_settings(source),

@@ -5,7 +5,7 @@ from datetime import timedelta
 from functools import cached_property
 from typing import Any
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from datasources.mapping.fields import Fields
@@ -55,6 +55,7 @@ class Audience:
     def __init__(self, campaign: Campaign, config: Config) -> None:
         self.campaign, self.config = campaign, config
         self._zone = config["timezone"] or campaign.workspace.timezone
+        self.feed_run = 0
         with timezone.override(self._zone):
             self.everyone: QuerySet[Any] = self._items() if config["feed"] else self._members()
 
@@ -66,7 +67,9 @@ class Audience:
 
     def _items(self) -> QuerySet[FeedItem]:
         if feed := feed_named(self.campaign.workspace, self.config["feed"]):
-            return FeedItem.objects.filter(source=feed).order_by("position")
+            self.feed_run = feed.feed_items.aggregate(latest=Max("run_id"))["latest"] or 0
+            first = min(self.feed_run, self.campaign.feed_run_sent + 1)
+            return FeedItem.objects.filter(source=feed, run_id__gte=first).order_by("run_id", "position")
         raise UserError(f"There is no delivery feed “{self.config['feed']}”.")
 
     def _members(self) -> QuerySet[Any]:

@@ -16,6 +16,7 @@ from recipients.day_conditions import DAY_TESTS, days_in
 from workspaces.errors import UserError
 
 WORDING = ("from", "subject", "html", "text")
+AUDIENCE = ("list", "feed", "subscription", "segment", "where", "transactional")
 _LONGEST_BODY = 500_000
 
 

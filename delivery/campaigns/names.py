@@ -76,6 +76,12 @@ def names_in(workspace: Workspace, config: Config) -> Names:
             names.field_names.add(use.name.casefold())
             if use.name and use.name.casefold() not in known:
                 raise TemplateFault(f"Recipients have no field “{use.name}”.", use.line)
+        elif use.root == "content":
+            if use.name and not config["feed"]:
+                hint = "In Mailkit's syntax, a content source is data.DS_RSS_NAME."
+                raise TemplateFault(
+                    f"“{use.name}” is read from a delivery feed, and this campaign has none. {hint}", use.line
+                )
         elif use.root == "products":
             names.table_names.add(use.name)
             names.products |= _resolve(use, tables, "product table")

@@ -5,11 +5,16 @@ from datasources.models import Source
 from datasources.setting import Config
 from datasources.targets import Link
 from delivery.campaigns.names import Names, names_in
+from delivery.models import Campaign
 from workspaces.models import Workspace, name_key
 
 
 def feed_named(workspace: Workspace, name: str) -> Source | None:
     return workspace.sources.filter(settings__target="delivery", name_key=name_key(name)).first()
+
+
+def campaigns_on_feed(source: Source) -> list[Campaign]:
+    return [one for one in source.workspace.campaigns.all() if name_key(one.config["feed"]) == source.name_key]
 
 
 def _uses(source: Source, config: Config, names: Names) -> bool:

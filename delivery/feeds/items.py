@@ -85,12 +85,17 @@ def _digest(*values: Any) -> str:
     return blake2b(canonical(list(values)), digest_size=16).hexdigest()
 
 
+def key_of(record: Mapping[str, Any], email: str, item_key: str) -> str | None:
+    value = as_written(single(value_at(record, path_key(item_key.replace("/", ".")))))
+    return _digest(email, value) if value else None
+
+
 def digests_of(record: Mapping[str, Any], email: str, item_key: str) -> tuple[str, str | None]:
     """Of what the feed says, so that no setting of the source makes an old item look new."""
     whole = {path_key(name): value for name, value in record.items() if not name.startswith("@")}
     whole["recipient"] = {path_key(name): value for name, value in whole["recipient"].items()} | {"email": email}
     if not item_key:
         return _digest(whole), None
-    if not (value := as_written(single(value_at(record, path_key(item_key.replace("/", ".")))))):
+    if not (key := key_of(record, email, item_key)):
         raise Misshapen(item_key, "has no value, and the source tells items apart by it")
-    return _digest(whole), _digest(email, value)
+    return _digest(whole), key

@@ -1,4 +1,7 @@
-"""Replaces a feed's items and, with `into`, updates a list from them."""
+"""Replaces a feed's items and, with `into`, updates a list from them.
+
+The files of a drop are separate batches, so an earlier file's items stay until every campaign has had them.
+"""
 
 import marshal
 import tempfile
@@ -12,16 +15,21 @@ from django.conf import settings
 from datasources.formats.base import path_key
 from datasources.mapping.fields import Fields
 from datasources.mapping.rows import Problem, Rows
+from datasources.models import Run
 from datasources.staging.summary import EXAMPLES
 from datasources.targets import Diff, Import
 from datasources.values.base import Blank
 from datasources.values.text import as_json
+from delivery.campaigns.sources import campaigns_on_feed
 from delivery.feeds.items import Misshapen, digests_of, item_of
+from delivery.feeds.keys import rekey_messages
 from delivery.feeds.reader import EMAIL_PATH
 from recipients.importing.list_writer import ListWriter
 from recipients.importing.people_writer import PeopleWriter
 
-_STORED = "FROM delivery_feeditem WHERE source_id = %(source)s"
+_IS_REPLACED = """(i.run_id <= %(run_sent)s OR %(file)s = '' OR i.run_id IN (
+                   SELECT id FROM datasources_run WHERE source_id = %(source)s AND file_name = %(file)s))"""
+_GOES = "is_replaced + same_digest + same_key > 0"
 _IS_NEW = """NOT EXISTS (SELECT 1 FROM stored_items k WHERE k.digest = n.digest)"""
 
 
@@ -80,28 +88,58 @@ class FeedWriter(PeopleWriter):
         scratch = self.scratch
         self.check_erasures()
         in_list = self._list.diff() if self._list else Diff()
-        scratch.fill("stored_items", f"SELECT digest {_STORED}", digest="text")
-        scratch.index("stored_items", "digest")
+        self._find_replaced()
         count = scratch.number("SELECT count(*) FROM new_items")
         created = scratch.number(f"SELECT count(*) FROM new_items n WHERE {_IS_NEW}")
-        removed = scratch.number("SELECT count(*) FROM stored_items") - scratch.number(
-            "SELECT count(*) FROM stored_items WHERE digest IN (SELECT digest FROM new_items)"
-        )
+        removed = scratch.number(f"SELECT count(*) FROM stored_items WHERE same_digest = 0 AND {_GOES}")
         counts = Counter(created=created, unchanged=count - created, removed=removed)
         counts["invalid_values"] = self._invalid_values
         # Without a size, the guard on removals stays out of it: a feed is often empty.
         diff = Diff(counts, in_list.changes, known=in_list.known, writes_more=in_list.writes)
         emails = scratch.first(f"SELECT email FROM new_items n WHERE {_IS_NEW}", EXAMPLES)
         diff.changes.examples["created"] = [(email, {}, {}) for (email,) in emails]
+        if self._campaigns and (unsent := self._count_unsent()):
+            diff.warnings.append(f"Items that left the feed before a campaign had sent them: {unsent:,}.")
         return diff
 
+    def _find_replaced(self) -> None:
+        scratch, run = self.scratch, Run.objects.select_related("source").get(pk=self.scratch.values["run"])
+        self._campaigns = campaigns_on_feed(run.source)
+        run_sent = min((campaign.feed_run_sent for campaign in self._campaigns), default=0)
+        scratch.values |= {"file": run.file_name, "run_sent": run_sent}
+        scratch.fill(
+            "stored_items",
+            f"""SELECT i.id, i.digest, CAST(d.digest IS NOT NULL AS integer), CAST(k.item_key IS NOT NULL AS integer),
+                       CAST({_IS_REPLACED} AS integer)
+                FROM delivery_feeditem i
+                LEFT JOIN (SELECT DISTINCT digest FROM new_items) d ON d.digest = i.digest
+                LEFT JOIN (SELECT DISTINCT item_key FROM new_items) k ON k.item_key = i."key"
+                WHERE i.source_id = %(source)s""",
+            id="id",
+            digest="text",
+            same_digest="integer",
+            same_key="integer",
+            is_replaced="integer",
+        )
+        scratch.index("stored_items", "digest")
+
+    def _count_unsent(self) -> int:
+        return self.scratch.number(
+            """SELECT count(*) FROM stored_items k JOIN delivery_feeditem i ON i.id = k.id
+               WHERE is_replaced = 1 AND same_digest + same_key = 0 AND i.run_id > %(run_sent)s
+               AND NOT EXISTS (SELECT 1 FROM delivery_message m WHERE m.email = i.email AND m.digest = i.digest)"""
+        )
+
     def apply(self) -> dict[str, Any]:
-        self.scratch.execute(f"DELETE {_STORED}")
+        for campaign in self._campaigns:
+            rekey_messages(campaign, self.config["item_key"])
+        self.scratch.execute(f"DELETE FROM delivery_feeditem WHERE id IN (SELECT id FROM stored_items WHERE {_GOES})")
         self.scratch.execute(
             """INSERT INTO delivery_feeditem (source_id, run_id, position, email, digest, "key", text, is_repeat)
                SELECT %(source)s, %(run)s, position, email, digest, item_key, item, f.first_position IS NULL
                FROM new_items LEFT JOIN (SELECT min(position) AS first_position FROM new_items
-                                         GROUP BY coalesce(item_key, digest)) f ON f.first_position = position"""
+                                         GROUP BY coalesce(item_key, digest)) f ON f.first_position = position
+               ORDER BY position"""
         )
         return self._list.apply() if self._list else {}
 

@@ -33,6 +33,7 @@ class Migration(migrations.Migration):
                 ("next_send_at", models.DateTimeField(db_index=True, null=True)),
                 ("scheduled_in", models.CharField(blank=True, max_length=64)),
                 ("alerted", models.CharField(blank=True, max_length=16)),
+                ("keyed_by", models.TextField(blank=True)),
                 (
                     "workspace",
                     models.ForeignKey(
@@ -127,6 +128,8 @@ class Migration(migrations.Migration):
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("refresh_from", models.DateTimeField(default=django.utils.timezone.now)),
                 ("prepared_at", models.DateTimeField(null=True)),
+                ("feed_run", models.BigIntegerField(default=0)),
+                ("streak", models.JSONField(default=dict)),
                 ("finished_at", models.DateTimeField(null=True)),
                 ("due_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("turn", models.BigIntegerField(default=0)),
@@ -247,7 +250,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="feeditem",
-            index=models.Index(fields=["source", "position"], name="feed_item_order"),
+            index=models.Index(fields=["source", "run_id", "position"], name="feed_item_order"),
         ),
         migrations.AddConstraint(
             model_name="send",

@@ -1,6 +1,7 @@
 """What people and the schedule do to a send."""
 
 from datetime import timedelta
+from functools import partial
 
 from django.db import IntegrityError, transaction
 from django.db.models import F
@@ -8,10 +9,12 @@ from django.utils import timezone
 
 from delivery.campaigns.audience import Audience
 from delivery.campaigns.content import current_items, use_up
-from delivery.campaigns.declarations import WORDING
+from delivery.campaigns.declarations import AUDIENCE, WORDING
 from delivery.campaigns.names import names_in
 from delivery.campaigns.saving import log
+from delivery.campaigns.sources import feed_named
 from delivery.models import OPEN, WORKING, Campaign, Outcome, Send, SendStatus
+from delivery.sending.preparing import checked_names, try_templates
 from delivery.sending.queue import add_messages
 from workspaces.errors import UserError
 from workspaces.locking import writing_to
@@ -74,12 +77,26 @@ def pause(send: Send, actor: str) -> None:
 
 
 def resume(send: Send, actor: str) -> None:
-    """With the campaign's wording as it is now, since a mistake in it is the usual reason to pause."""
+    """With the campaign as it is now, since a mistake in it is the usual reason to pause."""
     send.refresh_from_db()
-    settings = send.settings | {name: send.campaign.config[name] for name in WORDING}
-    state = {"status": SendStatus.SENDING} if send.prepared_at else {"status": SendStatus.REFRESHING}
-    times = {} if send.prepared_at else {"refresh_from": timezone.now()}
-    _change(send, (SendStatus.PAUSED,), "Resumed", actor, message="", settings=settings, **state, **times)
+    resumed = partial(_change, send, (SendStatus.PAUSED,), "Resumed", actor, message="", streak={})
+    if not send.prepared_at:
+        return resumed(status=SendStatus.REFRESHING, settings=send.campaign.settings, refresh_from=timezone.now())
+    if send.status == SendStatus.PAUSED:
+        _take_wording(send)
+    return resumed(status=SendStatus.SENDING, settings=send.settings)
+
+
+def _take_wording(send: Send) -> None:
+    config = send.campaign.config
+    if changed := [name for name in AUDIENCE if config[name] != send.config[name]]:
+        raise UserError(
+            f"This send's audience is fixed, and the campaign's has changed since ({', '.join(changed)}). "
+            "Cancel the send and start another, or change the campaign back."
+        )
+    if any(config[name] != send.config[name] for name in WORDING):
+        send.settings |= {name: config[name] for name in WORDING}
+        try_templates(send, checked_names(send), send.messages.filter(status=Outcome.QUEUED).order_by("pk"))
 
 
 def cancel(send: Send, actor: str) -> None:
@@ -89,9 +106,9 @@ def cancel(send: Send, actor: str) -> None:
 def resend_unknown(send: Send, actor: str) -> None:
     try:
         with transaction.atomic():
-            reopened = send.row().filter(status=SendStatus.SENT, is_expired=False, finished_at__isnull=False)
-            if not reopened.update(status=SendStatus.SENDING, finished_at=None):
-                raise UserError("Only the messages of a send that has reached its end, and not expired, can be resent.")
+            reopened = send.row().filter(prepared_at__isnull=False, is_expired=False, finished_at__isnull=False)
+            if not reopened.update(status=SendStatus.SENDING, finished_at=None, streak={}):
+                raise UserError("Only the messages of a send that has ended, and not expired, can be resent.")
             if not send.messages.filter(status=Outcome.UNKNOWN).update(status=Outcome.QUEUED, detail=""):
                 raise UserError("No message of this send is unknown.")
             log(send.campaign, actor, f"Resent the unknown messages of send {send.pk} of")
@@ -100,14 +117,25 @@ def resend_unknown(send: Send, actor: str) -> None:
         raise UserError("Another send of this campaign is under way. Try again when it has ended.") from None
 
 
-def mark_as_sent(campaign: Campaign, actor: str) -> None:
-    """What the feed and the templates' `new` hold now will not be sent."""
-    with writing_to(campaign.workspace):
+def mark_as_sent(campaign: Campaign, actor: str) -> int:
+    """What the feed and the templates' `new` hold now will not be sent. Returns how many items that is."""
+    workspace, config, marked = campaign.workspace, campaign.config, 0
+    if config["resend"]:
+        raise UserError("This campaign sends feed items again, marked or not. Turn that off first.")
+    with writing_to(workspace):
         if open_send(campaign):
             raise UserError("This campaign is being sent. Try again when that has ended.")
-        if campaign.config["feed"]:
-            audience = Audience(campaign, campaign.config | {"min_days_between": 0, "resend": False})
-            add_messages(campaign, None, audience.due, Outcome.MARKED)
-        for source in names_in(campaign.workspace, campaign.config).new.values():
-            use_up(campaign, source.pk, current_items(campaign, source))
+        content = list(dict.fromkeys(names_in(workspace, config).new.values()))
+        for source in filter(None, [feed_named(workspace, config["feed"]), *content]):
+            if source.last_success_at is None:
+                raise UserError(f"“{source}” has not been imported yet, so it has no items to mark. Run it first.")
+        if config["feed"]:
+            marked += add_messages(
+                campaign, None, Audience(campaign, config | {"min_days_between": 0}).due, Outcome.MARKED
+            )
+            campaign.messages.filter(send=None, status=Outcome.DEFERRED).delete()
+        for source in content:
+            use_up(campaign, source.pk, items := current_items(campaign, source))
+            marked += sum(item.is_new for item in items)
         log(campaign, actor, "Marked the present items as sent for")
+    return marked

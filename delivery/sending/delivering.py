@@ -14,6 +14,7 @@ from delivery.sending.attachments import fetch_attachments
 from delivery.sending.mime import compose
 from delivery.sending.queue import Claimed, Present, Result
 from delivery.sending.smtp import MailServer
+from delivery.sending.streak import Streak
 from delivery.unsubscribing import Links
 from recipients.fields import stored_fields
 from recipients.opt_outs import opt_out
@@ -21,12 +22,6 @@ from workspaces.errors import UserError
 
 # A crash hides the outcome of every claimed message, so fewer are claimed when they go out slowly.
 _BATCH_SECONDS = 1
-_MISHAPS_IN_A_ROW = 3
-_DEFERRALS_IN_A_ROW = 50
-
-
-class Throttled(Exception):
-    """The server defers everything, and is left in peace for a while."""
 
 
 class Delivery:
@@ -38,16 +33,19 @@ class Delivery:
         self.links = Links(self.workspace)
         name = self.config["subscription"]
         self._subscription = name and field_called(name, stored_fields(self.workspace), "subscription")
-        self._mishaps = self._deferrals = 0
+        self._streak = Streak(send)
 
     def work(self, should_stop: Callable[[], bool]) -> None:
         size = 5
-        while not should_stop() and (claimed := queue.claim(self.send, pace.most_at_once(size))):
-            started = time.monotonic()
-            if not self._send_batch(claimed, should_stop):
-                return
-            each = (time.monotonic() - started) / len(claimed)
-            size = max(1, min(queue.MOST_CLAIMED, int(_BATCH_SECONDS / max(each, 1e-6))))
+        try:
+            while not should_stop() and (claimed := queue.claim(self.send, pace.most_at_once(size))):
+                started = time.monotonic()
+                if not self._send_batch(claimed, should_stop):
+                    return
+                each = (time.monotonic() - started) / len(claimed)
+                size = max(1, min(queue.MOST_CLAIMED, int(_BATCH_SECONDS / max(each, 1e-6))))
+        finally:
+            self._streak.save()
 
     def _send_batch(self, claimed: list[Claimed], should_stop: Callable[[], bool]) -> bool:
         results: dict[int, Result] = {}
@@ -64,9 +62,9 @@ class Delivery:
                 if now and (now.send_status != SendStatus.SENDING or (results and should_stop())):
                     return False
                 # If anything has changed since the batch began, the message goes back and is judged anew.
-                if now == wanted[pk]:
+                if now and now == wanted[pk]:
                     self._deliver(pk, wanted[pk], content, link, results)
-                    self._watch(results[pk])
+                    self._streak.note(now.addressee.email, results[pk], getattr(content, "ran_away", False))
         finally:
             queue.record(claimed, results)
         return all(present.send_status == SendStatus.SENDING for present in found.values())
@@ -94,7 +92,6 @@ class Delivery:
             Message.objects.filter(pk=pk).update(email=addressee.email)
         if isinstance(content, RenderError):
             results[pk] = Result(Outcome.FAILED, str(content))
-            self._mishaps += content.ran_away
             return
         try:
             attachments = fetch_attachments(addressee.item.get("attachments", ()), config["transactional"])
@@ -117,17 +114,6 @@ class Delivery:
             raise
         if verdict.is_no_such_mailbox:
             opt_out(self.workspace, addressee.email, "bounce", "No such mailbox")
-
-    def _watch(self, result: Result) -> None:
-        """One fault must not use up the whole audience."""
-        if result.outcome in (Outcome.SENT, Outcome.OUTBOX):
-            self._mishaps = self._deferrals = 0
-        self._mishaps += result.outcome == Outcome.UNKNOWN
-        self._deferrals += result.outcome == Outcome.DEFERRED
-        if self._mishaps >= _MISHAPS_IN_A_ROW:
-            raise UserError(f"{_MISHAPS_IN_A_ROW} messages in a row went wrong. The last one: {result.detail}")
-        if self._deferrals >= _DEFERRALS_IN_A_ROW:
-            raise Throttled
 
 
 def outbox_copy(sender: str, addressee: Addressee, content: Content, attachments: list[str]) -> bytes:

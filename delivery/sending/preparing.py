@@ -13,8 +13,8 @@ from delivery.campaigns.names import Names, names_in
 from delivery.campaigns.previewing import addressee_at
 from delivery.campaigns.renderer import Renderer, RenderError
 from delivery.campaigns.sources import sources_used
-from delivery.models import Send, SendStatus
-from delivery.sending.queue import add_messages
+from delivery.models import Message, Send, SendStatus
+from delivery.sending.queue import add_messages, adopt_deferred
 from delivery.unsubscribing import sample_link
 from workspaces.errors import UserError
 from workspaces.locking import writing_to
@@ -44,13 +44,17 @@ def renderer_of(send: Send) -> Renderer:
     return Renderer(send.campaign.workspace, send.config, names, items_of)
 
 
-def _try_templates(send: Send, names: Names, due: QuerySet) -> None:
-    """A fault that all of a few messages have is the template's. One that depends on the data fails only its own."""
+def try_templates(send: Send, names: Names, due: QuerySet) -> None:
+    """A fault that all of a few messages have is the template's. One that depends on the data fails only its own.
+
+    `due` has recipients, feed items or messages.
+    """
     workspace, errors = send.campaign.workspace, []
     with Renderer(workspace, send.config, names, partial(current_items, send.campaign)) as renderer:
         for row in dict.fromkeys([*due[:1], *due.reverse()[:2]]):
             try:
-                renderer.render(addressee_at(workspace, row.email, getattr(row, "item", None)), sample_link())
+                item = row.feed_item if isinstance(row, Message) else getattr(row, "item", None)
+                renderer.render(addressee_at(workspace, row.email, item), sample_link())
                 return
             except RenderError as error:
                 errors.append(error)
@@ -60,17 +64,20 @@ def _try_templates(send: Send, names: Names, due: QuerySet) -> None:
 
 def prepare(send: Send, warnings: list[str]) -> None:
     campaign, names = send.campaign, checked_names(send)
-    refreshing = send.row().filter(status=SendStatus.REFRESHING)
+    # If it was paused and resumed meanwhile, it may have other settings, and starts over.
+    refreshing = send.row().filter(status=SendStatus.REFRESHING, refresh_from=send.refresh_from)
     used = [source.pk for source in sources_used(campaign.workspace, send.config)]
     Source.objects.filter(pk__in=used).update(used_at=timezone.now())
     if names.new and not any(item.is_new for one in names.new.values() for item in current_items(campaign, one)):
         refreshing.update(status=SendStatus.SKIPPED, message="There is nothing new to send.", warnings=warnings)
         return
-    audience = Audience(campaign, send.config)
-    _try_templates(send, names, audience.due)
+    try_templates(send, names, Audience(campaign, send.config).due)
     with writing_to(campaign.workspace):
+        audience = Audience(campaign, send.config)
         if refreshing.update(status=SendStatus.SENDING, prepared_at=timezone.now(), warnings=warnings):
             for source in names.content:
                 fix_items(send, source, is_used_up=source in names.new.values())
             added = add_messages(campaign, send, audience.due)
-            send.row().update(counts={"skipped": audience.everyone.count() - added})
+            if send.config["feed"]:
+                adopt_deferred(send)
+            send.row().update(counts={"skipped": audience.everyone.count() - added}, feed_run=audience.feed_run)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 from django.db import connection, transaction
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from datasources.staging.dialects import note_growth
@@ -46,7 +46,7 @@ def add_messages(campaign: Campaign, send: Send | None, rows: QuerySet[Any], sta
     """One for each recipient or feed item."""
     if hasattr(rows.model, "digest"):
         rows, columns = rows.values("email", "text", "digest", "key"), "item, digest, key"
-        selected = f'{"a.text" if send else "NULL"}, a.digest, a."key"'
+        selected = 'a.text, a.digest, a."key"'
     else:
         rows, columns, selected = rows.values("email", "id"), "recipient_id", "a.id"
     query, values = rows.query.sql_with_params()
@@ -59,6 +59,22 @@ def add_messages(campaign: Campaign, send: Send | None, rows: QuerySet[Any], sta
         added = int(cursor.rowcount)
     note_growth(Message, added, 0, "campaign_id", "send_id", "status", "email", "recipient_id")
     return added
+
+
+def leave_deferred(send: Send) -> int:
+    """A feed's items are kept for the next send, since the feed may have lost them by then. Others have failed."""
+    deferred = send.messages.filter(status=Outcome.DEFERRED)
+    if send.config["feed"]:
+        return deferred.update(send=None)
+    return deferred.update(status=Outcome.FAILED, time=timezone.now())
+
+
+def adopt_deferred(send: Send) -> None:
+    """Those that an earlier send has left, unless this one has the same item."""
+    left = Message.objects.filter(send=None, status=Outcome.DEFERRED, campaign=send.campaign)
+    theirs = Message.objects.filter(email=OuterRef("email"), campaign=send.campaign, send=send)
+    left.filter(~Exists(theirs.filter(Q(digest=OuterRef("digest")) | Q(key=OuterRef("key"))))).update(send=send)
+    left.delete()
 
 
 def claim(send: Send, count: int) -> list[Claimed]:

@@ -15,8 +15,9 @@ from datasources.models import Source
 from delivery.campaigns.content import items_in, use_up
 from delivery.models import WORKING, Campaign, Outcome, Send, SendStatus
 from delivery.sending import preparing, queue, refreshing
-from delivery.sending.delivering import Delivery, Throttled
+from delivery.sending.delivering import Delivery
 from delivery.sending.smtp import MailServer
+from delivery.sending.streak import Throttled
 from workspaces.errors import UserError
 from workspaces.process_locks import ProcessLock
 
@@ -111,7 +112,7 @@ def _settle(send: Send) -> None:
                 use_up(send.campaign, content.source_id, items_in(content), was_kept=not was_mailed)
         if not counts.get(Outcome.UNKNOWN):
             send.contents.all().delete()
-        if send.status in (SendStatus.SENT, SendStatus.SKIPPED):
+        if send.status != SendStatus.FAILED:
             Campaign.objects.filter(pk=send.campaign_id).update(alerted="")
         message = send.message or _KEPT * bool(counts.get(Outcome.OUTBOX))
         send.row().update(counts=counts, message=message, finished_at=timezone.now())

@@ -8,7 +8,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from delivery.models import Campaign, Message, Outcome, Send, SendStatus
-from delivery.sending import controls
+from delivery.sending import controls, queue
 
 
 def start_due_campaigns() -> None:
@@ -35,7 +35,7 @@ def _is_about_to_end(send: Send) -> bool:
     if send.messages.filter(status__in=(Outcome.QUEUED, Outcome.CLAIMED)).exists():
         return False
     with transaction.atomic():
-        if send.messages.filter(status=Outcome.DEFERRED).update(status=Outcome.FAILED, time=timezone.now()):
+        if queue.leave_deferred(send):
             controls.nudge(send)
     return True
 
@@ -67,4 +67,6 @@ def delete_expired() -> None:
                 send.contents.all().delete()
                 send.messages.exclude(pk__in=send.messages.reached().values("pk")).delete()
                 send.messages.exclude(item=None, kept=None).update(item=None, kept=None)
-    Message.objects.filter(send=None, status=Outcome.TEST, time__lt=limit).delete()
+    without_send = Message.objects.filter(send=None, time__lt=limit)
+    without_send.exclude(status=Outcome.MARKED).delete()
+    without_send.exclude(item=None).update(item=None)

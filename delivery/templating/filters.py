@@ -1,6 +1,5 @@
 """The filters that Headwater adds to Jinja's, or replaces."""
 
-import re
 from collections.abc import Callable
 from datetime import date, datetime
 from decimal import ROUND_HALF_UP, Decimal, localcontext
@@ -8,13 +7,14 @@ from functools import lru_cache
 from typing import Any
 from urllib.parse import quote
 
-from jinja2 import Undefined, pass_context
+from jinja2 import Environment, Undefined, pass_context, pass_environment
+from jinja2.filters import do_round, do_truncate, make_attrgetter
 from jinja2.runtime import Context
 from markupsafe import Markup
 
 from delivery.templating.errors import TemplateFault
 from delivery.templating.markup import sanitised
-from delivery.templating.values import Record, as_text, number_in
+from delivery.templating.values import Record, as_number, as_text, number_in
 
 # Under this name, which no template can spell, the context has the campaign's time zone.
 ZONE = "time zone"
@@ -34,9 +34,7 @@ def _locale(name: str) -> Any:
 def _formatted(text: str, currency: str, decimals: int | None, locale: str) -> str:
     from babel import numbers
 
-    # 1,234 could be either, and is refused.
-    amount = number_in(text.replace(",", ".") if re.fullmatch(r"-?\d+,\d{1,2}", text) else text)
-    if amount is None:
+    if (amount := number_in(text)) is None:
         raise TemplateFault(f"“{text[:50]}” is not a number.")
     with localcontext(rounding=ROUND_HALF_UP):
         if currency:
@@ -95,10 +93,32 @@ def items(value: Any) -> list[tuple[Any, Any]]:
     return [] if isinstance(value, Undefined) else list(value.items())
 
 
+def rounded(value: Any, *arguments: Any, **keywords: Any) -> Any:
+    amount = as_number(value)
+    return amount if isinstance(amount, Undefined) else do_round(amount, *arguments, **keywords)
+
+
+@pass_environment
+def total(environment: Environment, values: Any, attribute: Any = None, start: Any = 0) -> Any:
+    """What is missing adds nothing."""
+    amounts = map(as_number, map(make_attrgetter(environment, attribute), values))
+    return sum((one for one in amounts if not isinstance(one, Undefined)), as_number(start))
+
+
+def _for_cutting(value: Any, length: int) -> str:
+    """HTML that is cut could end inside a tag, so it becomes text first."""
+    text = value.striptags() if isinstance(value, Markup) and len(value) > length else value
+    return text if isinstance(text, str) else as_text(text)
+
+
+@pass_environment
+def truncated(environment: Environment, value: Any, length: int = 255, *arguments: Any, **keywords: Any) -> str:
+    return do_truncate(environment, _for_cutting(value, length), length, *arguments, **keywords)
+
+
 def shortened(value: Any, length: int = 32) -> str:
     """Template Toolkit's `truncate`."""
-    text = value.striptags() if isinstance(value, Markup) and len(value) > length else value
-    text = text if isinstance(text, str) else as_text(text)
+    text = _for_cutting(value, length)
     return text if len(text) <= length else text[: max(0, length - 3)] + "..."
 
 
@@ -133,6 +153,10 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "date": _date_filter(with_time=False),
     "datetime": _date_filter(with_time=True),
     "items": items,
+    "abs": lambda value: abs(as_number(value)),
+    "round": rounded,
+    "sum": total,
+    "truncate": truncated,
     # Whoever can write the data must not be able to write the message.
     "safe": lambda value: value if isinstance(value, Markup) else Markup(sanitised(as_text(value))),
     "uri": lambda value: quote(as_text(value), safe=""),

@@ -14,7 +14,7 @@ from markupsafe import Markup
 from delivery.templating.filters import FILTERS, is_mailkit_true
 from delivery.templating.lookups import Table
 from delivery.templating.markup import plain_text
-from delivery.templating.values import DATE_MEMBERS, TEXT_METHODS, Nothing, Record, Text, as_text, number_in
+from delivery.templating.values import DATE_MEMBERS, TEXT_METHODS, Nothing, Record, Text, as_number, as_text, number_in
 
 _LOOP = "index index0 revindex revindex0 first last length cycle previtem nextitem changed depth depth0"
 _MEMBERS: list[tuple[type, set[str]]] = [
@@ -32,13 +32,16 @@ _ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
     "-": operator.sub,
     "*": operator.mul,
     "/": operator.truediv,
+    "//": operator.floordiv,
+    "%": operator.mod,
     "**": operator.pow,
 }
 
 
-def _as_number(value: Any) -> Any:
-    number = number_in(value) if type(value) in (Text, Record) else None
-    return value if number is None else int(number) if str(value).isdecimal() else float(number)
+def _are_joined(*operands: Any) -> bool:
+    """Texts that are added are joined, as everywhere in Jinja, unless both are data that holds a number."""
+    are_numbers = all(type(one) is Text and number_in(one) is not None for one in operands)
+    return all(isinstance(one, str) for one in operands) and not are_numbers
 
 
 def _shown(value: Any) -> Any:
@@ -94,7 +97,8 @@ class Sandbox(ImmutableSandboxedEnvironment):
             return Nothing()
 
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
-        # Two texts added are joined, as everywhere in Jinja.
-        if operator != "+" or not (isinstance(left, str) and isinstance(right, str)):
-            left, right = _as_number(left), _as_number(right)
+        left, right = (Text(one) if type(one) is Record else one for one in (left, right))
+        is_formatting = operator == "%" and isinstance(left, str) and type(left) is not Text
+        if not is_formatting and not (operator == "+" and _are_joined(left, right)):
+            left, right = as_number(left), as_number(right)
         return _ARITHMETIC[operator](left, right)

@@ -11,7 +11,7 @@ from delivery.templating.errors import TemplateFault
 from delivery.templating.mailkit import to_jinja
 from delivery.templating.sandbox import Sandbox
 
-_ROOTS = ("recipient", "data", "new", "products")
+_ROOTS = ("recipient", "data", "new", "products", "content")
 _REFUSED = {
     nodes.Include: "include",
     nodes.Extends: "extends",

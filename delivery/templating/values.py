@@ -1,5 +1,6 @@
 """Data as templates see it. What is missing is nothing, and what occurs once can be looped over."""
 
+import re
 from collections.abc import Iterator, Mapping
 from datetime import date
 from decimal import Decimal, InvalidOperation
@@ -41,20 +42,34 @@ class Nothing(ChainableUndefined):
         return Nothing(name=name)
 
 
+_EQUALITY = ("__eq__", "__ne__")
 TEXT_METHODS = {"upper", "lower", "title", "capitalize", "strip", "split", "replace", "startswith", "endswith"}
 DATE_MEMBERS = {"year", "month", "day", "hour", "minute", "weekday", "isoweekday", "strftime", "isoformat", "date"}
 
 
 def number_in(value: Any) -> Decimal | None:
+    """A decimal comma counts, but 1,234 could be either, and is no number."""
+    text = str(value).strip()
     try:
-        number = Decimal(str(value).strip())
+        number = Decimal(text.replace(",", ".") if re.fullmatch(r"-?\d+,\d{1,2}", text) else text)
     except InvalidOperation:
         return None
     return number if number.is_finite() else None
 
 
+def as_number(value: Any) -> Any:
+    """For arithmetic. What is not data is left as it is."""
+    if type(value) not in (Text, Record):
+        return value
+    if not (text := str(value).strip()):
+        return Nothing()
+    if (number := number_in(text)) is None:
+        raise TemplateFault(f"“{text[:50]}” is not a number.")
+    return int(number) if text.removeprefix("-").isdecimal() else float(number)
+
+
 class Text(str):
-    """A value of a feed, which has only text: a loop over it runs once, and beside a number it is one."""
+    """A value of a feed, which has only text: a loop over it runs once, and where a number is wanted it is one."""
 
     __slots__ = ()
     __hash__ = str.__hash__
@@ -62,7 +77,19 @@ class Text(str):
     def __iter__(self) -> Iterator[str]:
         return iter([self] if self else [])
 
+    def __float__(self) -> float:
+        if (number := number_in(self)) is None:
+            raise ValueError(f"{self[:50]} is not a number")
+        return float(number)
+
+    def lower(self) -> "Text":
+        """Jinja sorts by this."""
+        return Text(super().lower())
+
     def _compare(self, other: Any, how: str) -> Any:
+        other = Text(other) if type(other) is Record and how not in _EQUALITY else other
+        if type(other) is Text and how not in _EQUALITY and None not in (number_in(self), number_in(other)):
+            other = float(other)
         if type(other) not in (int, float):
             return getattr(str, how)(self, other)
         number = number_in(self)
@@ -124,6 +151,21 @@ class Record:
 
     def __eq__(self, other: object) -> bool:
         return self.values == other.values if isinstance(other, Record) else bool(Text(self) == other)
+
+    def __lt__(self, other: Any) -> Any:
+        return Text(self) < other
+
+    def __le__(self, other: Any) -> Any:
+        return Text(self) <= other
+
+    def __gt__(self, other: Any) -> Any:
+        return Text(self) > other
+
+    def __ge__(self, other: Any) -> Any:
+        return Text(self) >= other
+
+    def __float__(self) -> float:
+        return float(Text(self))
 
     def __hash__(self) -> int:
         return hash(str(self))

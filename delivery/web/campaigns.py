@@ -9,6 +9,7 @@ from django.contrib import messages
 from django.db.models import F, Prefetch
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
+from django.template.defaultfilters import pluralize
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
@@ -23,7 +24,7 @@ from delivery.web.lookups import campaign_of
 from recipients.conditions import TESTS
 from workspaces.errors import UserError
 from workspaces.models import Role, name_key
-from workspaces.paging import page_of, search_text, sorted_by_request
+from workspaces.paging import page_of, search_text, searched, sorted_by_request
 from workspaces.scoping import Request, workspace_view
 
 
@@ -66,7 +67,9 @@ def _in_words(condition: dict[str, str]) -> str:
 @workspace_view()
 def campaign_page(request: Request, pk: int) -> HttpResponse:
     campaign = campaign_of(request, pk)
-    page, names = page_of(request, campaign.sends.defer("settings"), 10), names_in(request.workspace, campaign.config)
+    sends = searched(request, campaign.sends.defer("settings"), "status", "actor", "message")
+    page = page_of(request, sorted_by_request(request, sends, {"time": F("pk"), "status": F("status")}, "-time"), 10)
+    names = names_in(request.workspace, campaign.config)
     context = {
         "campaign": campaign,
         "config": campaign.config,
@@ -113,8 +116,8 @@ def campaign_send(request: Request, pk: int) -> HttpResponse:
 @workspace_view()
 def campaign_mark(request: Request, pk: int) -> HttpResponse:
     campaign = campaign_of(request, pk)
-    controls.mark_as_sent(campaign, request.user.email)
-    messages.success(request, "What is there now counts as sent. Only later items will go out.")
+    count = controls.mark_as_sent(campaign, request.user.email)
+    messages.success(request, f"Marked {count:,} item{pluralize(count)} as sent. Only later ones will go out.")
     return redirect(campaign)
 
 

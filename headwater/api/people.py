@@ -150,7 +150,8 @@ def change_recipient(request: Call, recipient_id: Id, body: RecipientChange) -> 
     """Writes the fields that the body names. Null clears one."""
     recipient = _recipient(request, recipient_id)
     values = _checked(request, body.fields | {EMAIL.name: recipient.email if body.email is None else body.email})
-    lists.edit_recipient(recipient, values.pop(EMAIL.name), values, request.actor)
+    email = values.pop(EMAIL.name)
+    lists.edit_recipient(recipient, None if body.email is None else email, values, request.actor)
     return _recipient(request, recipient_id)
 
 

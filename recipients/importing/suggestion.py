@@ -34,6 +34,10 @@ def _own_names(path: str) -> list[str]:
     return [bare(path), last] if parents and synonyms.WRAPPERS.issuperset(parents) else [bare(path)]
 
 
+def _unnumbered_names(path: str) -> list[str]:
+    return [re.sub(r"\d+$", "", name) for name in _own_names(path)]
+
+
 def is_email_name(path: str) -> bool:
     return "." not in path and bool(synonyms.EMAIL.fullmatch(bare(path)))
 
@@ -75,7 +79,7 @@ def _is_status(summary: PathSummary, names: list[str]) -> bool:
 
 def _consent_field(summary: PathSummary, is_a_field: bool) -> str | None:
     """A column named just like a custom field is what an export of ours has, so vaguer names give way to that."""
-    names, words = [re.sub(r"\d+$", "", name) for name in _own_names(summary.path)], set(summary.words)
+    names, words = _unnumbered_names(summary.path), set(summary.words)
     if any(map(synonyms.OPT_OUT.fullmatch, names)):
         return "status" if "subscribed" in words else "unsubscribed"
     if synonyms.OTHER_CHANNEL.search(names[0]) or type_by_name(summary.path):
@@ -104,9 +108,9 @@ def _table(path: str) -> dict[str, str]:
 
 def may_hold_consent(summary: PathSummary) -> bool:
     """Whether later records could change what the column is taken for."""
-    patterns = (synonyms.STATUS, synonyms.PERHAPS_CONSENT, synonyms.PERHAPS_OPT_OUT)
-    by_name = any(pattern.fullmatch(name) for pattern in patterns for name in _own_names(summary.path))
-    return by_name or bool(STATUSES.keys() & set(summary.words))
+    patterns = (synonyms.STATUS, synonyms.CONSENT, synonyms.OPT_OUT, synonyms.PERHAPS_CONSENT, synonyms.PERHAPS_OPT_OUT)
+    by_name = any(pattern.fullmatch(name) for pattern in patterns for name in _unnumbered_names(summary.path))
+    return by_name or not (summary.filled or summary.is_nested) or bool(STATUSES.keys() & set(summary.words))
 
 
 def _custom_name(path: str) -> str:

@@ -38,7 +38,7 @@ def recipient_page(request: Request, pk: int) -> HttpResponse:
     }
     for holding in HOLDINGS:
         context |= holding.panel_context(recipient)
-    context |= history_context(RECIPIENT, recipient.pk, recipient.created_by_run)
+    context |= history_context(request, RECIPIENT, recipient.pk, recipient.created_by_run)
     return render(request, "recipients/recipient.html", context)
 
 
@@ -61,7 +61,8 @@ def recipient_edit(request: Request, pk: int) -> HttpResponse:
     )
     if form.is_valid():
         try:
-            lists.edit_recipient(recipient, form.cleaned_data["email"], form.changes(), request.user.email)
+            email = form.cleaned_data["email"] if "email" in form.changed_data else None
+            lists.edit_recipient(recipient, email, form.changes(), request.user.email)
         except UserError as error:
             form.add_error("email", str(error))
         else:

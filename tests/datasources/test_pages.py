@@ -1,12 +1,16 @@
 import html
 import re
 
+import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from datasources.jobs.starting import start_run
 from datasources.models import Run, Source
 from datasources.setting import MASK
+from recipients.lists import edit_recipient
 from tests.support.forms import form_data, text_of
 from tests.support.shop import ANN, BO, counts, work_off_the_queue
+from workspaces.errors import UserError
 
 SECRETS = ("s3cret", "t0ken", "k3y")
 
@@ -186,3 +190,25 @@ def test_corrected_records_are_read_as_the_originals_were_and_clear_nothing(shop
         work_off_the_queue()
         assert Run.objects.first().status == outcome
     assert shop.people() == {ANN: {"city": "Brno", "subscribed": True}, BO: {"city": "Lyon"}}
+
+
+def test_a_file_that_a_busy_source_refuses_is_not_its_latest(shop):
+    source = shop.source()
+    accepted = start_run(source, "test", shop.upload(source, f"email\n{ANN}\n")).upload
+    for upload in (shop.upload(source, "email\nrefused@example.com\n"), None):
+        with pytest.raises(UserError, match="busy"):
+            start_run(source, "test", upload, is_preview=upload is None)
+    assert list(source.uploads.all()) == [accepted]
+
+
+def test_problems_runs_and_history_can_be_searched_sorted_and_paged(shop, viewer):
+    run = shop.run(f"email,birthdate\nfirst@,\n{ANN},never\n")
+    found = text_of(viewer.get(run.get_absolute_url(), {"q": "ANN@"}))
+    assert ("“never”" in found, "“first@”" in found) == (True, False)
+    ordered = text_of(viewer.get(run.get_absolute_url(), {"sort": "-place"}))
+    assert ordered.index("“never”") < ordered.index("“first@”")
+    assert "No run matches" in text_of(viewer.get(run.source.get_absolute_url(), {"q": "failed"}))
+    for number in range(30):
+        edit_recipient(shop.recipient(ANN), None, {"city": f"Town {number}."}, "test")
+    pages = [text_of(viewer.get(shop.recipient(ANN).get_absolute_url(), {"history": page})) for page in (1, 2)]
+    assert [("Town 0." in page, "Created by" in page) for page in pages] == [(False, False), (True, True)]

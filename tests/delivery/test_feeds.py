@@ -1,12 +1,18 @@
 import pytest
+from django.utils import timezone
 
 from datasources.sources.saving import save_source
-from delivery.models import FeedItem, Message
+from delivery.models import Campaign, FeedItem, Message, Send
+from delivery.sending import controls
 from delivery.sending.controls import mark_as_sent
+from delivery.sending.stepping import step
+from delivery.sending.tick import tick
+from delivery.sending.waiting import see_to_its_end
 from recipients import privacy
 from tests.delivery.conftest import feed, item
 from tests.support.mail_server import body
 from tests.support.shop import ANN, BO, CY, counts, failure, outcomes, problems
+from workspaces.errors import UserError
 
 
 def load(shop, *items, **settings):
@@ -183,3 +189,73 @@ def test_a_person_can_have_their_messages_and_items_and_have_them_erased(shop):
     assert (Message.objects.get().email, FeedItem.objects.get().email) == (BO, BO)
     assert not shop.workspace.sources.get().uploads.exists()
     assert counts(load(shop, order(1), order(2, BO))) == {"unchanged": 1, "skipped": 1}
+
+
+ARITHMETIC = {
+    "content.q * content.p": "25",
+    "content.a + content.b": "120",
+    "content.a ~ content.b ~ (content.name + content.a) ~ ('#' + content.a)": "10020Tea100#100",
+    "[content.a > content.b, content.net > 3, content.net <= content.b, content.a == content.b]": "True, True, True, False",
+    "content.line|sort(attribute='p')|map(attribute='p')|list": "9, 10",
+    "content.line|sum(attribute='p') + content.net": "24",
+    "[content.p|round, content.p|round(0, 'ceil'), content.p|float, content.p|int, content.a % 3, content.a // 30]": "12, 13, 12.5, 12, 1, 3",
+    "'%.2f %s'|format(content.p, content.p) ~ ' %d' % content.net": "12.50 12,50 5",
+    "content.empty * 2": "",
+}
+
+
+def test_numbers_in_a_feed_count_as_numbers(shop):
+    values = "<q>2</q><p>12,50</p><a>100</a><b>20</b><net cur='EUR'>5</net><name>Tea</name><empty/><big>1,234</big>"
+    load(shop, item(ANN, f"<content>{values}<line><p>10</p></line><line><p>9</p></line></content>"))
+    rendered = shop.render("|".join(f"{{{{ {one} }}}}" for one in ARITHMETIC), feed="Orders")
+    assert dict(zip(ARITHMETIC, rendered.split("|"), strict=True)) == ARITHMETIC
+    for name in ("name", "big"):
+        with pytest.raises(UserError, match="is not a number"):
+            shop.render(f"{{{{ content.{name} * 2 }}}}", feed="Orders")
+
+
+def test_setting_an_item_key_later_covers_what_has_been_sent_or_marked(shop, mail):
+    load(shop, order(1, more="<at>1</at>"))
+    shop.send(feed="Orders")
+    load(shop, order(2, more="<at>1</at>"))
+    assert mark_as_sent(shop.campaign(feed="Orders"), "test") == 1
+    load(shop, *(order(number, more="<at>2</at>") for number in (1, 2, 3)), item_key="content.order_id")
+    assert outcomes(shop.send(feed="Orders")) == {"sent": 1, "skipped": 2}
+
+
+def test_marking_is_refused_where_it_would_not_hold(shop):
+    shop.source("Orders", target="delivery")
+    with pytest.raises(UserError, match="has not been imported yet"):
+        mark_as_sent(shop.campaign(feed="Orders"), "test")
+    load(shop, order(1))
+    with pytest.raises(UserError, match="sends feed items again"):
+        mark_as_sent(shop.campaign(feed="Orders", resend=True), "test")
+
+
+def test_a_run_says_when_it_replaces_items_that_were_not_sent(shop, mail):
+    load(shop, order(1), order(2))
+    shop.campaign(feed="Orders")
+    assert load(shop, order(2), order(3)).warnings == ["Items that left the feed before a campaign had sent them: 1."]
+    shop.send(feed="Orders")
+    assert load(shop, order(4)).warnings == []
+
+
+def test_a_deferred_item_outlives_its_send_and_its_feed(shop, mail):
+    load(shop, order(1), order(2, BO))
+    mail.replies["MAIL", "*"] = ["451 Later"] * 2
+    first = controls.begin(shop.campaign(feed="Orders", schedule="* * * * *"), "test")
+    step(first), step(first)
+    load(shop, order(2, BO), order(3, CY))
+    Campaign.objects.update(next_send_at=timezone.now())
+    tick(), step(first), tick()
+    Message.objects.update(time=timezone.now())
+    see_to_its_end(second := Send.objects.first())
+    assert (outcomes(first), outcomes(second), mail.addresses) == ({}, {"sent": 3}, [ANN, BO, CY])
+    assert Message.objects.count() == 3
+
+
+@pytest.mark.parametrize("html", ["{{ content.title }}", "[% FOREACH data.shop_news %][% END %]"])
+def test_a_campaign_without_a_feed_cannot_read_one(shop, html):
+    shop.run(f"email\n{ANN}\n")
+    send = shop.send(html)
+    assert (send.status, "line 1" in send.message, "this campaign has none" in send.message) == ("failed", True, True)

@@ -4,6 +4,7 @@ import pytest
 from django.utils import timezone
 from lxml import html
 
+from delivery.campaigns.declarations import AUDIENCE
 from delivery.models import Campaign, Send
 from delivery.sending.tick import tick
 from delivery.sending.waiting import see_to_its_end
@@ -37,6 +38,17 @@ def test_the_editor_saves_what_it_was_given_unchanged(shop, editor):
     assert editor.post(url, posted).status_code == 302
     assert Campaign.objects.get().settings == campaign.settings
     assert "Line 2: There is no filter “x”" in text_of(editor.post(url, posted | {"html": "\n{{ 1|x }}"}))
+
+
+def test_the_narrowing_survives_a_look_at_a_feed(shop, editor):
+    shop.run(feed(item(ANN)), "Orders", target="delivery")
+    campaign = shop.campaign(segment="vip", where=[{"field": "birthdate", "is": "anniversary", "value": "0"}])
+    url = f"/campaigns/{campaign.pk}/edit/"
+    posted = form_data(editor.get(url), "form.wide-page")
+    for audience in ("feed:Orders", "list:People"):
+        posted = form_data(editor.post(url, posted | {"audience": audience}, HTTP_HX_REQUEST="true"), "form.wide-page")
+    assert editor.post(url, posted).status_code == 302
+    assert [Campaign.objects.get().config[name] for name in AUDIENCE] == [campaign.config[name] for name in AUDIENCE]
 
 
 def test_the_preview_shows_the_form_as_typed_for_a_chosen_recipient(campaign, editor, viewer):

@@ -22,6 +22,7 @@ from tests.delivery.conftest import people, rss
 from tests.support.forms import text_of
 from tests.support.mail_server import DROP, MailServer, body
 from tests.support.shop import ANN, BO, CY, outcomes
+from workspaces.errors import UserError
 
 
 @pytest.fixture
@@ -123,6 +124,50 @@ def test_a_server_that_drops_every_message_does_not_use_up_the_audience(shop, ma
     shop.run(people(20))
     mail.replies["DATA", "*"] = [DROP] * 20
     assert outcomes(shop.send(), "paused") == {"unknown": 3, "queued": 17}
+
+
+def test_that_holds_when_each_message_takes_a_whole_turn(shop, mail):
+    shop.run(people(5))
+    mail.replies["DATA", "*"] = [DROP] * 5
+    send = controls.begin(shop.campaign(), "test")
+    for _ in range(6):
+        before = len(mail.received)
+        step(send, lambda before=before: len(mail.received) > before)
+    assert outcomes(send, "paused") == {"unknown": 3, "queued": 2}
+    controls.cancel(send, "test")
+    see_to_its_end(send)
+    controls.resend_unknown(send, "test")
+    send.refresh_from_db()
+    mail.replies.clear()
+    see_to_its_end(send)
+    assert outcomes(send) == {"sent": 3, "cancelled": 2}
+
+
+def test_a_server_that_refuses_everyone_pauses_the_send_but_known_bad_addresses_do_not(shop, mail):
+    shop.run(people(25))
+    mail.replies["RCPT", "*"] = ["554 5.7.1 Relay access denied"] * 50
+    send = shop.send(schedule="0 9 * * *")
+    assert (outcomes(send, "paused"), "Relay access denied" in send.message) == ({"failed": 20, "queued": 5}, True)
+    assert outcomes(shop.send(schedule="0 9 * * *")) == outcomes(shop.send(schedule="0 9 * * *")) == {"failed": 25}
+
+
+def test_a_second_pause_after_progress_has_its_own_alert(three, mail):
+    mail.replies["MAIL", "*"] = ["530 Log in", None, "530 Log in"]
+    assert (outcomes(three.send(), "paused"), outcomes(three.send(), "paused")["sent"]) == ({"queued": 3}, 1)
+    assert Alert.objects.count() == 2
+
+
+def test_resuming_takes_a_corrected_audience_only_until_that_is_fixed(three, mail):
+    three.run(f"email\n{BO}\n{CY}\n", "Others")
+    controls.pause(controls.begin(three.campaign(transactional=True), "test"), "test")
+    at_message(mail, 1, lambda: controls.pause(Send.objects.get(), "test"))
+    assert outcomes(three.send(list="Others"), "paused") == {"sent": 1, "queued": 1}
+    with pytest.raises(UserError, match=r"has changed since \(list\)"):
+        three.send()
+    with pytest.raises(UserError, match="line 1: “xx” is not a locale"):
+        three.send("{{ 1|money('EUR', 'xx') }}", list="Others")
+    assert (outcomes(three.send(list="Others")), mail.addresses) == ({"sent": 2}, [BO, CY])
+    assert mail.to(BO)[0]["List-Unsubscribe"]
 
 
 def test_a_server_that_defers_everything_gets_a_rest_and_does_not_hold_up_the_next_send(shop, mail):

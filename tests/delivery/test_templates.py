@@ -40,13 +40,14 @@ def names(query):
 
 RENDERED = {
     "{{ recipient.first_name }}": "&lt;Ann&gt;",
-    "{{ recipient.city }}{{ recipient.city.a.b }}{{ recipient.city.upper() }}{{ data.misc[0].n }}{{ none }}{{ content.x }}": "",
+    "{{ recipient.city }}{{ recipient.city.a.b }}{{ recipient.city.upper() }}{{ data.misc[0].n }}{{ none }}{{ content }}": "",
     "{{ recipient.last_sale|date }}{{ recipient.zip|money('EUR') }}{{ recipient.zip * 2 }}{{ recipient.zip|round }}": "",
     "{{ 'y' if recipient.zip > 5 or 5 > recipient.zip else 'n' }}{{ recipient.zip|int }}": "n0",
     "{{ recipient.birthdate.year }} {{ recipient.birthdate|date('long', 'cs') }} {{ recipient.birthdate|date('%d.%m.') }}": "1990 3. února 1990 03.02.",
     "{{ recipient.bonus_points|money('czk', 'cs') }}|{{ 2.665|money('USD') }}|{{ '12,5'|money }}|{{ 1234.5|number(0, 'de') }}": "1\xa0234,50\xa0Kč|$2.67|12.50|1.235",
     "{{ 0.1 + 0.2 }} {{ 6 / 2 }} {{ recipient.top_products }}": "0.3 3 4, 9, 3, 1",
     "{% for e in recipient.events('purchase', limit=3) %}{{ e.total }}@{{ e.time|date('d.M.') }};{% endfor %}": "7@1.2.;5@2.1.;",
+    "{{ data.shop_news[0].description|truncate(8, leeway=0) }}{{ data.shop_news[0].description|truncate(99) }}": "Text 1<b>Text 1</b>",
     "{{ recipient.events(limit=1)[0].name }}": "call",
     "{{ data.shop_news[0].title }}{{ data.shop_news[0].description }}{{ data.shop_news[0].published.day }}": "Post 1 &amp; more<b>Text 1</b>2",
     "{{ data.misc[0].items }}|{{ data.misc[0].keys }}|{{ data.misc[0].html|safe }}": "1, 2||<b>b</b>",

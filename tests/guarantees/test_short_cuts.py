@@ -15,12 +15,13 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
+from datasources.fingerprints import storage
 from datasources.fingerprints.ledger import Ledger
-from datasources.models import OUTCOMES, FingerprintBlock, Run
+from datasources.models import OUTCOMES, Change, FingerprintBlock, Run
 from datasources.runs import reading
 from recipients import lists, opt_outs, privacy
 from recipients.importing.list_writer import ListWriter
-from recipients.models import Membership, Supply
+from recipients.models import RECIPIENT, Membership, Supply
 from tests.support.shop import Shop, counts, failure, problems
 from workspaces.errors import UserError
 
@@ -48,9 +49,9 @@ CHOICES = {
 }
 
 
-def as_csv(records):
+def as_csv(records, columns=VALUES):
     text = io.StringIO()
-    writer = csv.DictWriter(text, VALUES)
+    writer = csv.DictWriter(text, columns)
     writer.writeheader()
     writer.writerows(records)
     return text.getvalue()
@@ -250,3 +251,45 @@ def test_a_guess_from_the_start_of_the_input_gives_way_to_all_of_it(shop, all_is
     assert counts(shop.run({"staff": staff, "customers": customers})) == {"created": 5001}
     assert counts(shop.run(customers, "Other")) == {"created": 5001}
     assert shop.people()["late@example.com"] == shop.people("Other")["late@example.com"] == {"visits": 3}
+
+
+@pytest.mark.parametrize("spell", [lambda records: as_csv(records, records[0]), list])
+def test_a_column_that_fills_late_can_still_hold_opt_outs(shop, all_is_large, spell):
+    shop.run("email,list_state\nfirst@example.com,none\n", "Earlier")
+    records = [record | {"list_state": ""} for record in people(4000)]
+    records[-1]["list_state"] = "unsubscribed"
+    shop.run(spell(records))
+    assert shop.opted_out() == ["p3999@example.com"]
+
+
+def test_a_template_that_reads_the_header_sees_it_change(shop):
+    shop.run(as_csv(people(3)), mapping={"email": "email", "city": {"template": "{{ columns | size }}"}})
+    assert counts(shop.run(as_csv([record | {"vip": "1"} for record in people(3)], [*VALUES, "vip"]))) == {"updated": 3}
+
+
+def test_no_short_cut_outlasts_an_upgrade(shop, staged, monkeypatch):
+    shop.sync(as_csv(people(3)), mapping={"email": "email"})
+    for module in ("fingerprints.ledger", "runs.shortcut"):
+        monkeypatch.setattr(f"datasources.{module}.code_digest", lambda: "newer")
+    assert (counts(shop.sync(as_csv(people(3)))), staged) == ({"unchanged": 3}, [3, 3])
+
+
+def test_a_change_is_noticed_although_a_later_one_was_committed_first(shop, monkeypatch):
+    shop.run(as_csv(people(5)))
+    check_input, victims = Ledger.check_input, [shop.recipient("p3@example.com")]
+    early = storage.last_change() + 1
+    Change.objects.create(pk=early + 100, subject="other", row="1", action="changed")
+
+    def meddling(ledger):
+        (thread := Thread(target=elsewhere)).start()
+        thread.join()
+        check_input(ledger)
+
+    def elsewhere():
+        with closing(connection):
+            if victims:
+                lists.edit_recipient(victims.pop(), None, {"city": "Oslo"}, "test")
+                Change.objects.filter(subject=RECIPIENT).update(id=early)
+
+    monkeypatch.setattr(Ledger, "check_input", meddling)
+    assert counts(shop.run(as_csv(people(5)))) == {"updated": 1, "unchanged": 4}

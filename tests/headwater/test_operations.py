@@ -5,6 +5,7 @@ import shutil
 import subprocess
 from contextlib import closing
 from pathlib import Path
+from smtplib import SMTPRecipientsRefused
 from urllib.parse import quote
 
 import pytest
@@ -87,6 +88,17 @@ def test_a_new_key_keeps_secrets_links_and_erasures(shop, site, command, setting
     assert counts(shop.run()) == {"unchanged": 1, "skipped": 1}
     Client().post(link)
     assert shop.opted_out() == [ANN]
+
+
+def test_an_earlier_key_may_be_a_phrase(monkeypatch, tmp_path):
+    monkeypatch.setenv("HEADWATER_OLD_SECRET_KEYS", "a long phrase")
+    assert "a long phrase" in environment.secret_keys(tmp_path)
+
+
+def test_a_mail_servers_answer_is_not_logged():
+    error = SMTPRecipientsRefused({ANN: (550, b"No")})
+    record = logging.makeLogRecord({"exc_info": (type(error), error, None)})
+    assert DiscreetFormatter().format(record).endswith("SMTPRecipientsRefused")
 
 
 def test_the_deployment_check_is_clean_with_an_https_address(installation):

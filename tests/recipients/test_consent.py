@@ -100,7 +100,7 @@ def test_only_an_admin_with_a_reason_lifts_an_opt_out(shop, owner, editor):
     assert shop.opted_out() == [ANN]
     owner.post("/unsubscribes/lift/", {"email": ANN, "reason": "Asked by phone"})
     assert shop.opted_out() == []
-    assert "Asked by phone" in owner.get("/settings/").text
+    assert "Asked by phone" in owner.get("/settings/activity/").text
 
 
 def test_a_consent_column_that_is_empty_at_first_is_mapped_all_the_same(shop, site):

@@ -1,8 +1,13 @@
+import re
+from ipaddress import ip_network
+
 from django.test import Client
+from django.urls import reverse
 
 from tests.support.shop import Shop
+from workspaces import team
 from workspaces.accounts import first_admin_path
-from workspaces.models import User
+from workspaces.models import Invitation, Role, User
 
 ACCOUNT = {"email": "Owner@Example.com", "password": "a long pass phrase"}
 
@@ -48,3 +53,49 @@ def test_support_can_add_a_member(shop, support):
         "new@example.com",
         302,
     )
+
+
+def test_behind_a_trusted_proxy_one_client_cannot_lock_another_out(shop, settings):
+    def attempt(password, forwarded):
+        data = {"username": "owner@example.com", "password": password}
+        return Client().post("/login/", data, headers={"X-Forwarded-For": forwarded}).status_code
+
+    settings.TRUSTED_PROXIES = [ip_network("127.0.0.1/32")]
+    User.objects.create_user(**ACCOUNT)
+    for number in range(10):
+        attempt("wrong", f"198.51.100.{number}, 192.0.2.1")
+    assert [attempt(ACCOUNT["password"], client) for client in ("192.0.2.1", "192.0.2.2")] == [429, 302]
+
+
+def test_a_form_does_not_follow_a_switch_in_another_tab(shop, owner):
+    other = Shop("Other").workspace
+    other.members.create(user=User.objects.get(), role=Role.ADMIN)
+    [drawn_for] = set(re.findall(r'name="drawn_for" value="(\d+)"', owner.get(reverse("members")).text))
+    owner.post(f"/workspaces/{other.pk}/switch/")
+    page = owner.post(reverse("members"), {"email": "new@example.com", "role": 1, "drawn_for": drawn_for}, follow=True)
+    assert ("before you switched to “Other”" in page.text, Invitation.objects.count()) == (True, 0)
+
+
+def test_support_cannot_leave_a_workspace_without_an_admin(shop, owner, support):
+    member = shop.workspace.members.get()
+    team.invite(shop.workspace, "kept@example.com", Role.ADMIN, member.user.email)
+
+    def save(role=Role.ADMIN, **account):
+        membership = {
+            "TOTAL_FORMS": 1,
+            "INITIAL_FORMS": 1,
+            "0-id": member.pk,
+            "0-workspace": shop.workspace.pk,
+            "0-role": role,
+        }
+        data = {f"memberships-{name}": value for name, value in membership.items()} | account
+        return support.post(f"{address}change/", data | {"email": member.user.email}, follow=True).text
+
+    address = f"/admin/workspaces/user/{member.user_id}/"
+    assert "needs an admin" in save(Role.VIEWER, is_active="on") and "needs an admin" in save()
+    assert support.post(f"{address}delete/", {"post": "yes"}).status_code == 403
+    assert shop.workspace.members.filter(role=Role.ADMIN, user__is_active=True).exists()
+    shop.workspace.members.create(user=User.objects.get(is_staff=True), role=Role.ADMIN)
+    save()
+    assert shop.workspace.activities.latest("pk").text == "Deactivated the account of owner@example.com."
+    assert not Invitation.objects.exists()

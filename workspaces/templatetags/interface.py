@@ -75,3 +75,11 @@ def sort_heading(context: Any, name: str, label: str, initially: str = "") -> di
         "order": order,
         "next": f"-{name}" if current == name else name,
     }
+
+
+@register.simple_tag(takes_context=True)
+def page_link(context: Any, parameter: str, number: int) -> str:
+    """`parameter` is for a page that has a second table."""
+    query = context["request"].GET.copy()
+    query[parameter or "page"] = number
+    return f"?{query.urlencode()}"

@@ -2,7 +2,7 @@
 
 from django.conf import settings
 from django.contrib import messages
-from django.db.models import F, Q
+from django.db.models import F
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
@@ -12,7 +12,7 @@ from workspaces import team
 from workspaces.errors import UserError
 from workspaces.forms import InvitationForm, RoleForm, TokenForm
 from workspaces.models import Role
-from workspaces.paging import page_of, search_text, sorted_by_request
+from workspaces.paging import page_of, searched, sorted_by_request
 from workspaces.scoping import Request, admin_view
 
 
@@ -34,7 +34,9 @@ def members(request: Request) -> HttpResponse:
         "form": form,
         "link": link,
         "roles": Role,
-        "page": page_of(request, workspace.members.select_related("user").order_by("user__email")),
+        "page": page_of(
+            request, searched(request, workspace.members.select_related("user").order_by("user__email"), "user__email")
+        ),
         "invitations": workspace.invitations.order_by("email"),
     }
     return render(request, "workspaces/members.html", context)
@@ -64,7 +66,8 @@ def tokens(request: Request) -> HttpResponse:
     form, secret = TokenForm(request.POST if request.method == "POST" else None), ""
     if form.is_valid():
         secret, form = team.create_token(request.workspace, actor=request.user.email, **form.cleaned_data), TokenForm()
-    context = {"form": form, "secret": secret, "page": page_of(request, request.workspace.tokens.order_by("name"))}
+    found = searched(request, request.workspace.tokens.order_by("name"), "name", "created_by")
+    context = {"form": form, "secret": secret, "page": page_of(request, found)}
     return render(request, "workspaces/tokens.html", context)
 
 
@@ -78,7 +81,6 @@ def token_revoke(request: Request, pk: int) -> HttpResponse:
 
 @admin_view
 def activity(request: Request) -> HttpResponse:
-    text = search_text(request)
-    found = request.workspace.activities.filter(Q(text__icontains=text) | Q(actor__icontains=text))
+    found = searched(request, request.workspace.activities.all(), "text", "actor")
     page = page_of(request, sorted_by_request(request, found, {"time": F("pk"), "actor": F("actor")}, "-time"))
     return render(request, "workspaces/activity.html", {"page": page})

@@ -85,7 +85,9 @@ class Template:
         )
         # It takes the record whole, or works a column's name out.
         self.reads_any_path = any(
-            not isinstance(path[0], str) or (path[0] == "row" and not isinstance((*path, None)[1], str))
+            not isinstance(path[0], str)
+            or path[0] == "columns"
+            or (path[0] == "row" and not isinstance((*path, None)[1], str))
             for path in segments
         )
         roots = {path[0] for path in segments if isinstance(path[0], str)}

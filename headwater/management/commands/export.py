@@ -42,6 +42,18 @@ _WHOLE: dict[str, Callable[[Workspace, bool], Iterator[str]]] = {
 }
 
 
+def _with_progress(pieces: Iterator[str]) -> Iterator[str]:
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task, lines = bar.add_task("Starting", total=None), 0
+        for text in pieces:
+            lines += text.count("\n")
+            bar.update(task, description=f"Exporting ({lines:,} lines)")
+            yield text
+
+
 class Command(WorkspaceCommand):
     help = "Print a list, a table, a content source, the events or the unsubscribes."
 
@@ -57,5 +69,6 @@ class Command(WorkspaceCommand):
             raise CommandError(f"Write: export {what}{' NAME' if what in _NAMED else ''}", returncode=2)
         if as_csv and self.as_json:
             raise CommandError("--json and --format csv contradict each other.", returncode=2)
-        for text in _NAMED[what](workspace, name, as_csv) if what in _NAMED else _WHOLE[what](workspace, as_csv):
+        pieces = _NAMED[what](workspace, name, as_csv) if what in _NAMED else _WHOLE[what](workspace, as_csv)
+        for text in _with_progress(pieces) if self.stderr.isatty() and not self.stdout.isatty() else pieces:
             self.stdout.write(text, ending="")

@@ -10,6 +10,9 @@ from datasources.drops.decisions import skip_file, take_again
 from datasources.jobs import lifecycle, starting
 from datasources.models import Run, Trigger
 from datasources.runs.decisions import discard
+from delivery.models import FeedItem
+from delivery.sending.waiting import send_now
+from tests.delivery.conftest import feed, item
 from tests.support.shop import ANN, BO, counts, failure
 from workspaces.errors import UserError
 
@@ -226,3 +229,24 @@ def test_the_command_takes_each_waiting_file_and_can_skip_one(shop, sftp, comman
     assert [(run["file"], run["status"]) for run in runs] == [("1.csv", "succeeded"), ("2.csv", "failed")]
     command.call("skip", "People", "2.csv")
     assert "(3.csv): succeeded" in command.call("sync", "People").output()
+
+
+def test_every_campaign_gets_the_items_of_every_file_once(shop, sftp, mail):
+    def put(name, *numbers):
+        sftp.put(name, feed(*(item(ANN, f"<subject>{number}</subject>") for number in numbers)))
+
+    def sent(name):
+        before = len(mail.received)
+        send_now(campaigns[name], "test")
+        return [int(message["Subject"]) for message in mail.to(ANN)[before:]]
+
+    shop.source("Orders", target="delivery", **sftp.settings("*.xml"))
+    campaigns = {name: shop.campaign(name=name, feed="Orders") for name in ("Receipts", "Reviews")}
+    put("a.xml", 1, 2), put("b.xml", 2, 3), put("c.xml", 9)
+    take(shop, name="Orders")
+    put("c.xml", 4)
+    assert sent("Receipts") == [1, 2, 3, 4]
+    put("d.xml", 5)
+    assert (sent("Receipts"), sent("Reviews")) == ([5], [1, 2, 3, 4, 5])
+    put("e.xml", 6)
+    assert (sent("Reviews"), FeedItem.objects.count()) == ([6], 1)
