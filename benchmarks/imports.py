@@ -25,10 +25,15 @@ product = "product"
 
 def floor_of(subject: Subject) -> Callable[[Path], float]:
     """Times loads into one bare table."""
-    if subject.server:
-        url = subject.server.new_database()
-        return lambda file: seconds_of(lambda: floor.load_postgresql(file, url))
-    return lambda file: seconds_of(lambda: floor.load_sqlite(file, subject.folder / "floor.sqlite3"))
+    url = subject.server.new_database() if subject.server else ""
+
+    def timed(file: Path) -> float:
+        subject.settle()
+        if url:
+            return seconds_of(lambda: floor.load_postgresql(file, url))
+        return seconds_of(lambda: floor.load_sqlite(file, subject.folder / "floor.sqlite3"))
+
+    return timed
 
 
 def load(subject: Subject, file: Path, **expected: int) -> Figure:

@@ -1,5 +1,6 @@
 """Times a command, and follows the memory of all its processes. Needs Linux's /proc."""
 
+import os
 import re
 import sys
 import tempfile
@@ -9,8 +10,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
-from subprocess import TimeoutExpired
+from threading import Event, Thread
 from typing import Any
+
+import psycopg
 
 from tests.support.installation import Installation
 from tests.support.services import Postgres
@@ -48,12 +51,16 @@ def _peaks(pid: int) -> float:
 
 
 def follow(process: Any) -> Figure:
-    started, megabytes = time.perf_counter(), 0.0
-    while process.poll() is None:
-        with suppress(TimeoutExpired):
-            process.wait(0.005 if time.perf_counter() - started < 3 else 0.05)
-        megabytes = max(megabytes, _peaks(process.pid))
-    return Figure(time.perf_counter() - started, megabytes)
+    started, peaks, has_ended = time.perf_counter(), [0.0], Event()
+
+    def watch() -> None:
+        while not has_ended.wait(0.1):
+            peaks.append(_peaks(process.pid))
+
+    Thread(target=watch).start()
+    process.wait()
+    has_ended.set()
+    return Figure(time.perf_counter() - started, max(peaks))
 
 
 class Subject:
@@ -73,8 +80,20 @@ class Subject:
     def apply(self, toml: str) -> None:
         self.installation.call("apply", self.installation.file("configuration.toml", toml))
 
+    def settle(self) -> None:
+        """So that neither we nor a baseline pay for the vacuum and the disk writes that the step before left."""
+        if self.server:
+            with psycopg.connect(self.server.url(), autocommit=True) as server:
+                for (name,) in server.execute("SELECT datname FROM pg_database WHERE datname LIKE 'db%'").fetchall():
+                    with psycopg.connect(self.server.url(name), autocommit=True) as database:
+                        database.execute("VACUUM ANALYZE")
+                server.execute("CHECKPOINT")
+        os.sync()
+
     def measure(self, *words: object) -> Figure:
         """Less the command's start-up."""
+        if self.start_up:
+            self.settle()
         process = self.installation.start(*words)
         figure = follow(process)
         if process.returncode:

@@ -1,11 +1,12 @@
 from typing import Any
 
-from django.db import models
+from django.db import models, transaction
 from django.urls import reverse
 from django.utils import timezone
 
 from datasources.models import Change, Source
 from datasources.staging.columns import CompactEncoder, KeyField
+from datasources.staging.dialects import current_dialect
 from datasources.values import FIELD_TYPES
 from datasources.values.text import for_display
 from workspaces.models import Named, Workspace
@@ -49,6 +50,12 @@ class Recipient(models.Model):
 
     def __str__(self) -> str:
         return self.email
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        with transaction.atomic():
+            if self.pk is None:
+                self.pk, kwargs["force_insert"] = current_dialect().reserve_ids(self._meta.db_table, 1) + 1, True
+            super().save(*args, **kwargs)
 
     def get_absolute_url(self) -> str:
         return reverse("recipient", args=[self.pk])

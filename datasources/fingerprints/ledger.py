@@ -76,8 +76,7 @@ class Ledger:
         reads_any = filter_reads_any_path(mapper.config["filter"]) or any(one.reads_any_path for one in templates)
         known = array("Q")
         known.frombytes(self._stored[0].data.cast("B"))
-        starts = [*np.searchsorted(self._stored[0], np.arange(1 << 16, dtype=np.uint64) << 48).tolist(), len(known)]
-        self.sieve = Sieve(int(self._seed[:16], 16), None if reads_any else mapper.paths, known, starts)
+        self.sieve = Sieve(int(self._seed[:16], 16), None if reads_any else mapper.paths, known)
         self._stored[0] = _numbers(known)
         self._sightings = np.zeros(len(known), np.uint32)
         # For each staged record: its digest or 0, and a hash of each key or 0.

@@ -18,18 +18,23 @@ class Sieve:
     paths: Sequence[str] | None
     # The digests of the records to pass over, sorted.
     known: "array[int]"
-    # Where in `known` each value of the first 16 bits starts, which saves most of a search's cache misses.
-    starts: Sequence[int]
 
-    def places_of(self, digests: Iterable[int]) -> list[int]:
-        """Each digest's index in `known`, or -1."""
-        known, starts = self.known, self.starts
-        places = []
-        for digest in digests:
-            end = starts[(digest >> 48) + 1]
-            place = bisect_left(known, digest, starts[digest >> 48], end)
-            places.append(place if place < end and known[place] == digest else -1)
-        return places
+    def place_of(self, digest: int) -> int:
+        """Its index in `known`, or -1."""
+        place = bisect_left(self.known, digest)
+        return place if place < len(self.known) and self.known[place] == digest else -1
+
+    def places_of(self, digests: Sequence[int]) -> list[int]:
+        if not self.known:
+            return [-1] * len(digests)
+        # Imported here to spare other commands its start-up.
+        import numpy as np
+
+        known, wanted = np.frombuffer(self.known, np.uint64), np.frombuffer(array("Q", digests), np.uint64)
+        # In this order, most of a search's steps find their numbers in the processor's cache.
+        order, places = np.argsort(wanted), np.empty(len(wanted), np.intp)
+        places[order] = np.searchsorted(known[:-1], wanted[order])
+        return list(np.where(known[places] == wanted, places, -1).tolist())
 
 
 def digests_of(spellings: Iterable[bytes], seed: int) -> list[int]:

@@ -1,13 +1,16 @@
 from collections.abc import Iterator
 from typing import Any
 
-from datasources.formats.base import Input, path_key
+from datasources.formats.base import Input, Sifted, path_key
 from datasources.formats.decoding import ENCODING
+from datasources.formats.digests import Sieve, digests_of
 from datasources.formats.json_scanner import Scanner
 from datasources.formats.outline import Outline, Steps
 from datasources.formats.tree import RECORDS, TreeReader
+from datasources.values.collections import JSON_DECODER
 
 SETTINGS = (ENCODING, RECORDS)
+_NULLS = (None, b"null", b"NaN", b"Infinity", b"-Infinity")
 
 
 class _RootRepeats(Exception):
@@ -22,7 +25,7 @@ class JsonReader(TreeReader):
         return Scanner(self.input).peek() == "["
 
     def survey(self, outline: Outline) -> None:
-        scanner = Scanner(self.input)
+        scanner = Scanner(self.input, gives_text=True)
         outline.is_array = scanner.peek() == "["
         try:
             while scanner.peek():
@@ -61,10 +64,22 @@ class JsonReader(TreeReader):
             outline.add(steps, leaf=True, filled=scanner.value() not in (None, ""))
 
     def records(self, steps: Steps, typed_in: bool) -> Iterator[tuple[dict[str, Any], int]]:
-        scanner = Scanner(self.input)
+        return ((_as_record(value), size) for value, size in self._sized_values(Scanner(self.input), steps))
+
+    def _sized_values(self, scanner: Scanner, steps: Steps) -> Iterator[tuple[Any, int]]:
         while scanner.peek():
             for value in self._values_at(scanner, steps, 0):
-                yield _as_record(value), scanner.last_size
+                yield value, scanner.last_size
+
+    def sifted_here(self, sieve: Sieve) -> Iterator[Sifted]:
+        scanner = Scanner(self.input, gives_text=True)
+        for positions, texts in self.in_lists(lambda steps, _: self._sized_values(scanner, steps)):
+            digests = digests_of(texts, sieve.seed)
+            places = sieve.places_of(digests)
+            left = [index for index, place in enumerate(places) if place < 0]
+            values = JSON_DECODER.decode(f"[{b','.join([texts[index] for index in left]).decode()}]")
+            batch = self.batch_of([positions[index] for index in left], list(map(_as_record, values)))
+            yield Sifted(batch, [digests[index] for index in left], [place for place in places if place >= 0])
 
     def _values_at(self, scanner: Scanner, steps: Steps | None, depth: int) -> Iterator[Any]:
         """Off the path, where `steps` is None, values are only checked."""
@@ -82,7 +97,7 @@ class JsonReader(TreeReader):
             for name in scanner.names():
                 on_path = steps is not None and path_key(name) == steps[0]
                 yield from self._values_at(scanner, steps[1:] if steps and on_path else None, depth + 1)
-        elif (value := scanner.value()) is not None and steps == ():
+        elif (value := scanner.item()) not in _NULLS and steps == ():
             yield value
 
 

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
+import msgspec
+
 from datasources.errors import RunError
 from datasources.formats.base import Input
 from datasources.formats.decoding import text_chunks
@@ -17,11 +19,14 @@ _SPACE = re.compile(r"[ \t\r\n\ufeff]*").match
 _LOOKAHEAD = 16
 _OPENING = re.compile(r'\{[ \t\r\n]{0,100}"[^"]{0,100}"').match
 _BOUNDARIES_TRIED = 20
+_FEW_CHARACTERS = 8000
+_split_array = msgspec.json.Decoder(list[msgspec.Raw]).decode
 
 
 class Scanner:
-    def __init__(self, data: Input) -> None:
-        self._limits = data.limits
+    def __init__(self, data: Input, gives_text: bool = False) -> None:
+        """With `gives_text`, `item` and `several_items` check values, but give their JSON as UTF-8."""
+        self._limits, self._gives_text = data.limits, gives_text
         self._chunks = text_chunks(data)
         self._buffer, self._at = "", 0
         self._lines_dropped = self._columns_dropped = 0
@@ -88,12 +93,30 @@ class Scanner:
         if brackets > self._limits.nesting and (depth := depth_of(value)) > self._limits.nesting:
             self._limits.check_nesting(depth, self.where())
 
+    def item(self) -> Any:
+        value = self.value()
+        return self._buffer[self._at - self.last_size : self._at].encode() if self._gives_text else value
+
+    def _array(self, text: str) -> list[Any]:
+        """Empty if its items may be nested too deeply."""
+        values: list[Any] = _split_array(text) if self._gives_text else JSON_DECODER.decode(text)
+        nesting = self._limits.nesting
+        if text.count("{") + text.count("[") - len(values) <= nesting:
+            return values
+        if self._gives_text:
+            depth = max(one.count(b"{") + one.count(b"[") for one in map(bytes, values))
+        else:
+            depth = depth_of(values)
+        return values if depth <= nesting else []
+
     def several_items(self) -> list[Any]:
         """At an item of an array: that item and, if they are objects that start alike, the next ones in the buffer.
 
         One call of the decoder for many records is twice as fast as one for each.
         """
         self.peek()
+        if len(self._buffer) - self._at < _FEW_CHARACTERS:
+            self._read_more()
         buffer, start = self._buffer, self._at
         if buffer is not self._unpromising and (opening := _OPENING(buffer, start)):
             end = len(buffer)
@@ -105,13 +128,11 @@ class Scanner:
             if text.endswith(",") and self._limits.allows_record(len(text)):
                 # Whatever is wrong here is met again, and reported, one value at a time.
                 with suppress(ValueError, RecursionError):
-                    values = JSON_DECODER.decode(f"[{text[:-1]}]")
-                    inner = text.count("{") + text.count("[") - len(values)
-                    if inner < self._limits.nesting or depth_of(values) <= self._limits.nesting:
+                    if values := self._array(f"[{text[:-1]}]"):
                         self.last_size, self._at = len(text) // len(values), start + len(text) - 1
-                        return list(values)
+                        return values
             self._unpromising = buffer
-        return [self.value()]
+        return [self.item()]
 
     def items(self) -> Iterator[None]:
         """Stops at each item of an array, which the caller must then read."""

@@ -129,6 +129,10 @@ class TreeReader(Reader):
     def records(self, steps: Steps, typed_in: bool) -> Iterator[tuple[dict[str, Any], int]]:
         """Each record at the path, with roughly its size."""
 
+    @abstractmethod
+    def sifted_here(self, sieve: Sieve) -> Iterator[Sifted]:
+        """By each record's own text, which spares making anything of those that are passed over."""
+
     def expect_records_at(self, steps: Steps) -> None:
         """Spares the pass that would find them."""
         self._found = steps
@@ -174,7 +178,9 @@ class TreeReader(Reader):
         yield from self._elsewhere("parsed_here", skip=_BATCHES_READ_HERE)
 
     def sifted(self, sieve: Sieve | None) -> Iterator[Sifted]:
-        return self._elsewhere("sifted", sieve) if is_large(self) else super().sifted(sieve)
+        if is_large(self):
+            return self._elsewhere("sifted", sieve)
+        return super().sifted(None) if sieve is None else self.sifted_here(sieve)
 
     def _elsewhere(self, method: str, *arguments: Any, skip: int = 0) -> Iterator[Any]:
         """The records are found here, where the target's key is known."""

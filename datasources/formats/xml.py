@@ -10,7 +10,6 @@ from datasources.errors import RunError
 from datasources.formats.base import Input, Sifted, path_key
 from datasources.formats.digests import Sieve
 from datasources.formats.outline import Outline, Steps
-from datasources.formats.second_process import is_large
 from datasources.formats.tree import RECORDS, TreeReader
 from datasources.values.text import clean, clean_value
 
@@ -91,16 +90,11 @@ class XmlReader(TreeReader):
     def records(self, steps: Steps, typed_in: bool) -> Iterator[tuple[dict[str, Any], int]]:
         return ((self._record(*found), self._take_size()) for found in self._record_elements(steps, typed_in))
 
-    def sifted(self, sieve: Sieve | None) -> Iterator[Sifted]:
-        return super().sifted(sieve) if sieve is None or is_large(self) else self._sifted_here(sieve)
-
-    def _sifted_here(self, sieve: Sieve) -> Iterator[Sifted]:
-        """By each record's XML, which spares making anything of those that are passed over."""
-
+    def sifted_here(self, sieve: Sieve) -> Iterator[Sifted]:
         def read(steps: Steps, typed_in: bool) -> Iterator[tuple[Any, int]]:
             for element, depth in self._record_elements(steps, typed_in):
                 digest = xxh3_64_intdigest(etree.tostring(element, with_tail=False), sieve.seed)
-                [place] = sieve.places_of([digest])
+                place = sieve.place_of(digest)
                 yield (place, None) if place >= 0 else (digest, self._record(element, depth)), self._take_size()
 
         for positions, pairs in self.in_lists(read):

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from django.db import connection
+from django.db import connection, transaction
 from django.db.models import Model
 
 
@@ -38,10 +38,10 @@ class Dialect(ABC):
         """From a value of the type `datetime` to what a DateTimeField holds."""
 
     @abstractmethod
-    def new_ids(self, table: str) -> tuple[str, str]:
-        """For numbering new rows of a stored table in a temporary one.
+    def reserve_ids(self, table: str, count: int) -> int:
+        """That many consecutive ids for new rows, in the present transaction. Returns the one before the first.
 
-        The SQL for a column of the type "id", and a query for the number to add to what that column then holds.
+        Knowing them beforehand spares a large insert a join. The table's ids must all come from here.
         """
 
     @abstractmethod
@@ -93,8 +93,17 @@ class PostgreSQL(Dialect):
     def timestamp(self, text: str) -> str:
         return f"CAST({text} AS timestamptz)"
 
-    def new_ids(self, table: str) -> tuple[str, str]:
-        return f"nextval((SELECT CAST(pg_get_serial_sequence('{table}', 'id') AS regclass)))", "SELECT 0"
+    def reserve_ids(self, table: str, count: int) -> int:
+        sequence = "pg_get_serial_sequence(%(table)s, 'id')"
+        with transaction.atomic(), connection.cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_xact_lock(hashtext(%s))", [table])
+            cursor.execute(
+                f"SELECT setval({sequence}, nextval({sequence}) + %(count)s - 1)", {"table": table, "count": count}
+            )
+            [last] = cursor.fetchone()
+            # That lets go of the lock at once, and leaves the sequence as it is.
+            transaction.set_rollback(True)
+        return int(last) - count
 
     def tune(self) -> list[str]:
         return [f"SET {name} = {value}" for name, value in self._TUNING.items()]
@@ -139,8 +148,10 @@ class SQLite(Dialect):
     def timestamp(self, text: str) -> str:
         return f"replace(rtrim({text}, 'Z'), 'T', ' ')"
 
-    def new_ids(self, table: str) -> tuple[str, str]:
-        return "NULL", f"SELECT max(seq) FROM sqlite_sequence WHERE name = '{table}'"
+    def reserve_ids(self, table: str, count: int) -> int:
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = %s", [table])
+            return int(cursor.fetchone()[0])
 
     def tune(self) -> list[str]:
         # The temporary file has no name, and overwriting it before it goes would take longer than filling it.

@@ -249,16 +249,23 @@ class EventWriter(PeopleWriter):
 
     def _create_people(self) -> None:
         """An unknown address becomes a recipient who is on no list."""
-        strangers = """FROM incoming s CROSS JOIN people p
-                       WHERE s.live = 1 AND p.seq = s.seq AND p.recipient_id IS NULL AND s.email IS NOT NULL"""
-        self.scratch.execute(
-            f"""INSERT INTO recipients_recipient
-                    (workspace_id, email, fields, search, created_at, updated_at, created_by_run)
-                SELECT %(workspace)s, email, '{{}}', '', %(now)s, %(now)s, %(run)s
-                FROM (SELECT DISTINCT s.email {strangers}) strangers WHERE true
-                ON CONFLICT (workspace_id, email) DO NOTHING"""
+        scratch = self.scratch
+        count = scratch.fill(
+            "strangers",
+            """SELECT row_number() OVER (), email FROM (
+                   SELECT DISTINCT s.email FROM incoming s CROSS JOIN people p
+                   WHERE s.live = 1 AND p.seq = s.seq AND p.recipient_id IS NULL AND s.email IS NOT NULL) addresses""",
+            number="id",
+            email="text",
         )
-        self.scratch.execute(
+        scratch.values["id_offset"] = count and scratch.dialect.reserve_ids("recipients_recipient", count)
+        scratch.execute(
+            """INSERT INTO recipients_recipient
+                   (id, workspace_id, email, fields, search, created_at, updated_at, created_by_run)
+               SELECT number + %(id_offset)s, %(workspace)s, email, '{}', '', %(now)s, %(now)s, %(run)s
+               FROM strangers WHERE true ON CONFLICT (workspace_id, email) DO NOTHING"""
+        )
+        scratch.execute(
             """UPDATE people AS p SET recipient_id = r.id FROM incoming s CROSS JOIN recipients_recipient r
                WHERE p.recipient_id IS NULL AND s.seq = p.seq
                  AND r.workspace_id = %(workspace)s AND r.email = s.email"""

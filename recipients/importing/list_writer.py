@@ -159,7 +159,7 @@ class ListWriter(PeopleWriter):
         scratch.execute(
             """INSERT INTO recipients_membership (list_id, recipient_id, added_by_run)
                SELECT %(list)s, recipient_id, %(run)s FROM known WHERE live = 1 AND is_member = 0
-               UNION ALL SELECT %(list)s, number + %(id_offset)s, %(run)s FROM added"""
+               UNION ALL SELECT %(list)s, seq + %(id_offset)s, %(run)s FROM added"""
         )
         if self.config["dataset"] == "full":
             scratch.values["list_name"] = self.list_name
@@ -187,7 +187,7 @@ class ListWriter(PeopleWriter):
     def written_rows(self) -> Iterable[Sequence[Sequence[int]]]:
         return self.scratch.pages(
             """SELECT seq, recipient_id FROM known WHERE live = 1
-               UNION ALL SELECT seq, number + %(id_offset)s FROM added""",
+               UNION ALL SELECT seq, seq + %(id_offset)s FROM added""",
             _IDS_AT_ONCE,
         )
 

@@ -85,7 +85,7 @@ class Profiles:
         )
 
     def apply(self) -> None:
-        """Afterwards, `added` has the `seq` of each new recipient, whose id is its `number` plus %(id_offset)s."""
+        """Afterwards, `added` has the `seq` of each new recipient, whose id is that plus %(id_offset)s."""
         existing = stored_fields(self.run.workspace)
         for field in self.fields.values():
             if field.name not in existing and self.staged.live:
@@ -116,24 +116,21 @@ class Profiles:
 
     def _insert_new(self) -> int:
         scratch = self.scratch
-        number, offset = scratch.dialect.new_ids("recipients_recipient")
-        scratch.values["id_offset"] = scratch.number(offset)
-        added = scratch.fill(
-            "added",
-            f"""SELECT {number}, s.seq, s.marks FROM staged s
-                WHERE s.live = 1 AND NOT EXISTS (SELECT 1 FROM known k WHERE k.seq = s.seq)""",
-            number="id",
-            seq="integer",
-            marks="text",
-        )
+        is_new = "s.live = 1 AND NOT EXISTS (SELECT 1 FROM known k WHERE k.seq = s.seq)"
+        added = scratch.fill("added", f"SELECT s.seq, s.marks FROM staged s WHERE {is_new}", seq="id", marks="text")
+        scratch.values["id_offset"] = 0
+        if not added:
+            return 0
+        [(first, last)] = scratch.first("SELECT min(seq), max(seq) FROM added", 1)
+        scratch.values["id_offset"] = scratch.dialect.reserve_ids("recipients_recipient", last - first + 1) - first + 1
         scratch.execute(
-            """INSERT INTO recipients_recipient
-                   (id, workspace_id, email, fields, search, created_at, updated_at, created_by_run)
-               SELECT a.number + %(id_offset)s, %(workspace)s, s.email, s.data, s.search, %(now)s, %(now)s, %(run)s
-               FROM added a CROSS JOIN staged s WHERE s.seq = a.seq"""
+            f"""INSERT INTO recipients_recipient
+                    (id, workspace_id, email, fields, search, created_at, updated_at, created_by_run)
+                SELECT s.seq + %(id_offset)s, %(workspace)s, s.email, s.data, s.search, %(now)s, %(now)s, %(run)s
+                FROM staged s WHERE {is_new}"""
         )
         scratch.execute(
             """INSERT INTO recipients_supply (source_id, recipient_id, marks, list_id)
-               SELECT %(source)s, number + %(id_offset)s, marks, CAST(%(list)s AS bigint) FROM added"""
+               SELECT %(source)s, seq + %(id_offset)s, marks, CAST(%(list)s AS bigint) FROM added"""
         )
         return added

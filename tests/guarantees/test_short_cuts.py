@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import os
 import random
 import uuid
@@ -236,6 +237,15 @@ def test_a_second_process_reads_the_same(shop, all_is_large, staged, spell):
     assert (counts(run), staged[1] < 3) == ({"updated": 1, "unchanged": 5998, "rejected": 1}, True)
     assert problems(run) == [f"{4001 + (spell is as_csv)}: “broken” in email is not an email address."]
     assert shop.recipient("p5000@example.com").fields == {"city": "Žďár"}
+
+
+def test_json_records_are_known_by_their_text_wherever_the_buffer_ends(shop, staged):
+    records = [record | {"tags": [[1]] * (number % 70)} for number, record in enumerate(people(3000))]
+    shop.run(records, mapping={"email": "email", "city": "city"})
+    records[0]["city"] = "A longer name"
+    text = json.dumps([*records, {"email": "nan@example.com", "city": float("nan")}])
+    assert (counts(shop.run(text)), staged[1]) == ({"created": 1, "updated": 1, "unchanged": 2999}, 2)
+    assert "nested more than 64" in failure(shop.run(text.replace('"Brno"', "[" * 70 + "]" * 70, 1)))
 
 
 def test_a_second_process_passes_on_warnings_and_errors(shop, all_is_large):

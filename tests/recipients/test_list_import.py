@@ -1,6 +1,9 @@
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from datetime import date
 
 import pytest
+from django.db import connection
 
 from datasources.models import Source
 from recipients import lists
@@ -147,3 +150,21 @@ def test_a_url_source_keeps_its_first_mapping_and_date_order(shop, site):
     assert "“salary”" in warning
     assert shop.people() == {ANN: {"birthdate": "1990-03-04"}}
     assert Source.objects.get().mapping == {"email": "email", "birthdate": "born"}
+
+
+def test_imports_and_people_in_two_workspaces_never_get_the_same_id(shop):
+    other = Shop("Other")
+    other.run(f"email\n{ANN}\n")
+
+    def add_by_hand():
+        with closing(connection):
+            for number in range(60):
+                lists.add_member(other.list(), f"p{number}@example.com", {}, "test")
+
+    with ThreadPoolExecutor() as pool:
+        adding = pool.submit(add_by_hand)
+        for round_number in range(4):
+            content = "email\nbroken\n" + "".join(f"p{round_number}-{n}@example.com\n" for n in range(50))
+            assert counts(shop.run(content)) == {"created": 50, "rejected": 1}
+        adding.result()
+    assert (len(shop.people()), len(other.people())) == (200, 61)
