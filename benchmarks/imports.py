@@ -23,12 +23,20 @@ product = "product"
 """
 
 
+def _warm(file: Path) -> None:
+    """Or whoever goes first would pay for reading it from the disk."""
+    with file.open("rb") as stream:
+        while stream.read(1 << 20):
+            pass
+
+
 def floor_of(subject: Subject) -> Callable[[Path], float]:
     """Times loads into one bare table."""
     url = subject.server.new_database() if subject.server else ""
 
     def timed(file: Path) -> float:
         subject.settle()
+        _warm(file)
         if url:
             return seconds_of(lambda: floor.load_postgresql(file, url))
         return seconds_of(lambda: floor.load_sqlite(file, subject.folder / "floor.sqlite3"))
@@ -37,6 +45,7 @@ def floor_of(subject: Subject) -> Callable[[Path], float]:
 
 
 def load(subject: Subject, file: Path, **expected: int) -> Figure:
+    _warm(file)
     figure = subject.measure("load", file, "--list", "Contacts", "--json")
     counts = json.loads(subject.output())["counts"]
     assert counts | expected == counts, counts

@@ -7,12 +7,13 @@ from itertools import islice
 from typing import Any
 
 from datasources.errors import RunError
-from datasources.formats.base import Input, Sifted
+from datasources.formats.base import Input, Sifted, sift
 from datasources.formats.decoding import ENCODING, text_chunks
 from datasources.formats.digests import Sieve
 from datasources.formats.header import HEAD_ROWS, HEADER_ROW, Header, Row, find_header
+from datasources.formats.known_lines import KnownLines
 from datasources.formats.second_process import is_large, parsed_elsewhere
-from datasources.formats.table import Block, TableReader
+from datasources.formats.table import Block, TableBatch, TableReader
 from datasources.setting import Setting
 
 SETTINGS = (
@@ -95,15 +96,25 @@ class CsvReader(TableReader):
         yield [unfinished] if unfinished else []
 
     def sifted(self, sieve: Sieve | None) -> Iterator[Sifted]:
-        return parsed_elsewhere(self, "sifted", sieve) if is_large(self) else super().sifted(sieve)
+        if is_large(self):
+            return parsed_elsewhere(self, "sifted", sieve)
+        return self._sifted_by_line(sieve) if sieve and sieve.known else super().sifted(sieve)
 
-    def blocks(self) -> Iterator[Block]:
+    def _sifted_by_line(self, sieve: Sieve) -> Iterator[Sifted]:
+        known = KnownLines(sieve, self._dialect(self._delimiter))
+        for batch in self._batches_of(self.blocks(known)):
+            left, digests, passed = sift(batch, sieve)
+            yield Sifted(left, digests, [*passed, *known.take_passed()])
+        yield Sifted(TableBatch(self.table_header.names, [], [], {}), (), known.take_passed())
+
+    def blocks(self, known: KnownLines | None = None) -> Iterator[Block]:
         first, lines = 1, []
         for block in self._line_blocks():
             lines += block
             if first == 1 and lines and self._has_sep_line:
                 lines[0] = "\n"
-            positions, rows, used = self._parse(first, lines)
+            others = known and known.parse_others(first, lines, self._header_in_force)
+            positions, rows, used = (*others, len(lines)) if others else self._parse(first, lines)
             if "'" in (text := "".join(lines)) and _GUARDED_FORMULA.search(text):
                 rows = list(map(_unguarded, rows))
             if rows:

@@ -23,6 +23,16 @@ def _keys_of(names: tuple[str, ...]) -> list[str]:
     return list(map(path_key, names))
 
 
+def wanted_places(names: list[str], sieve: Sieve) -> list[int]:
+    keys = _keys_of(tuple(names))
+    wanted = set(keys if sieve.paths is None else _keys_of(tuple(sieve.paths)))
+    return [place for place, key in enumerate(keys) if key in wanted]
+
+
+def seed_for(names: list[str], sieve: Sieve) -> int:
+    return digests_of([spelled(names)], sieve.seed)[0]
+
+
 class TableBatch(Batch):
     def __init__(
         self, names: list[str], positions: Sequence[int], rows: list[list[Any]], faults: dict[int, Fault]
@@ -41,9 +51,8 @@ class TableBatch(Batch):
         return self.header
 
     def digests(self, sieve: Sieve) -> list[int]:
-        wanted = set(map(path_key, self.header if sieve.paths is None else sieve.paths))
-        places = [place for place, name in enumerate(self.header) if path_key(name) in wanted]
-        [seed] = digests_of([spelled([self.header[place] for place in places])], sieve.seed)
+        places = wanted_places(self.header, sieve)
+        seed = seed_for([self.header[place] for place in places], sieve)
         pick = itemgetter(*places) if places[1:] else lambda row: [row[place] for place in places]
         cells = self.rows if len(places) == len(self.header) else list(map(pick, self.rows))
         return digests_of(spelled_rows(cells), seed)
@@ -89,11 +98,14 @@ class TableReader(Reader):
         self.table_header, self.header = header, header.names
 
     def batches(self) -> Iterator[Batch]:
+        return self._batches_of(self.blocks())
+
+    def _batches_of(self, blocks: Iterator[Block]) -> Iterator[Batch]:
         self._header_in_force = self.table_header
         self._short_rows: list[int] = []
         self._short_count = 0
         suspects = {"", *map(path_key, self.table_header.cells)}
-        for positions, rows in self.blocks():
+        for positions, rows in blocks:
             header = self._header_in_force
             if (
                 positions[0] >= header.data_from

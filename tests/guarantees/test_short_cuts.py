@@ -6,23 +6,30 @@ import json
 import os
 import random
 import uuid
+from array import array
 from collections import Counter
 from contextlib import closing, suppress
 from datetime import timedelta
+from itertools import chain
 from threading import Thread
 from unittest.mock import patch
 
 import pytest
 from django.db import connection
 from django.utils import timezone
+from hypothesis import given
+from hypothesis import strategies as st
 
 from datasources.fingerprints import storage
 from datasources.fingerprints.ledger import Ledger
+from datasources.formats.base import sift
+from datasources.formats.digests import Sieve
 from datasources.models import OUTCOMES, Change, FingerprintBlock, Run
 from datasources.runs import reading
 from recipients import lists, opt_outs, privacy
 from recipients.importing.list_writer import ListWriter
 from recipients.models import RECIPIENT, Membership, Supply
+from tests.support.reading import through_reader
 from tests.support.shop import Shop, counts, failure, problems
 from workspaces.errors import UserError
 
@@ -237,6 +244,29 @@ def test_a_second_process_reads_the_same(shop, all_is_large, staged, spell):
     assert (counts(run), staged[1] < 3) == ({"updated": 1, "unchanged": 5998, "rejected": 1}, True)
     assert problems(run) == [f"{4001 + (spell is as_csv)}: “broken” in email is not an email address."]
     assert shop.recipient("p5000@example.com").fields == {"city": "Žďár"}
+
+
+CELLS = st.sampled_from(
+    ["a", "b", " a", "'a", "'=1", "=1", '"a"', '"""a"""', '"a\na,b\nb"', '" a"', "\"''=1\"", "", "a\0b"]
+)
+LINES = st.one_of(st.lists(CELLS, min_size=1, max_size=3).map(",".join), st.just("city,email"))
+
+
+@given(st.lists(LINES, max_size=12), st.lists(LINES, max_size=12), st.sampled_from(["\n", "\r\n", "\r"]))
+def test_a_line_is_passed_over_only_if_its_cells_would_be(monkeypatch, earlier, later, ending):
+    def read(lines, use):
+        content = ending.join(["email,city", "z,z", *lines])
+        found = through_reader(content, lambda reader: list(use(reader)), delimiter=",", header_row=1)
+        parts = zip(
+            *((one.batch.positions, one.batch.all_records, one.digests, one.passed) for one in found), strict=True
+        )
+        return [sorted(chain.from_iterable(part), key=str) for part in parts]
+
+    monkeypatch.setattr("datasources.formats.base.CHUNK_BYTES", 24)
+    known = read(earlier, lambda reader: reader.sifted(Sieve(1, None, array("Q"))))[2]
+    sieve, lines = Sieve(1, None, array("Q", sorted(set(known)))), [*later, *earlier, *later]
+    by_cells = read(lines, lambda reader: (sift(batch, sieve) for batch in reader.batches()))
+    assert read(lines, lambda reader: reader.sifted(sieve)) == by_cells
 
 
 def test_json_records_are_known_by_their_text_wherever_the_buffer_ends(shop, staged):
