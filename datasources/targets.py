@@ -95,6 +95,8 @@ class Diff:
     opted_out_among: int = 0
     # Whether it writes something that no count shows.
     writes_more: bool = False
+    # Its records have nothing in common with the stored ones, as an error message would not.
+    is_of_another_kind: bool = False
     # In the order of the input.
     rejections: Iterable[Rejection] = ()
     warnings: list[str] = field(default_factory=list)
@@ -169,6 +171,8 @@ class Target(ABC):
     # Whether it is usual for new rows to take the place of old ones.
     rotates = False
     guards_growth = False
+    # Whether a full dataset clears the columns that it lacks.
+    replaces_rows = False
     # Whether each record without a key is a problem. Customers without an address are too usual for that.
     reports_missing_keys = False
     # The settings that list columns, which the mapping screen shows as a box on each row.

@@ -132,10 +132,13 @@ class ContentWriter(Writer):
         counts.update(duplicates=self.duplicates, removed=stored - known)
         diff = Diff(counts, size=stored, known=known)
         diff.writes_more = bool(self.scratch.first(f"SELECT 1 {_DISPLACED}", 1))
+        names: dict[str, set[str]] = {"created": set(), "removed": set()}
         for topic, query in (("created", f"SELECT s.item {_NEW}"), ("removed", f"SELECT i.text {_GONE}")):
             for (text,) in self.scratch.first(query, EXAMPLES):
                 record = decode_json(text)
+                names[topic].update(record)
                 diff.changes.examples[topic].append((as_written(record.get("title")) or text[:100], {}, {}))
+        diff.is_of_another_kind = names["created"].isdisjoint(names["removed"])
         return diff
 
     def apply(self) -> dict[str, Any]:

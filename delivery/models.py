@@ -75,6 +75,8 @@ class Campaign(Named):
     alerted = models.CharField(max_length=16, blank=True)
     # The feed's `item_key` by which its messages' keys were worked out.
     keyed_by = models.TextField(blank=True)
+    # The latest run of its feed whose items have all had their turn.
+    feed_run_sent = models.BigIntegerField(default=0)
 
     class Meta:
         ordering = ["name_key"]
@@ -98,12 +100,6 @@ class Campaign(Named):
     @property
     def latest_send_id(self) -> int:
         return self.sends.values_list("pk", flat=True).first() or 0
-
-    @property
-    def feed_run_sent(self) -> int:
-        """The latest run of its feed whose items have all had their turn."""
-        whole = self.sends.filter(status=SendStatus.SENT).exclude(counts__has_key=Outcome.CANCELLED)
-        return (whole.values_list("feed_run", flat=True).first() or 0) if self.pk else 0
 
     def schedule_after(self, moment: datetime) -> dict[str, Any]:
         return schedules.next_due("next_send_at", self.settings, self.workspace.timezone, moment)
@@ -154,7 +150,7 @@ class Send(models.Model):
     prepared_at = models.DateTimeField(null=True)
     # The latest run of the feed at that time.
     feed_run = models.BigIntegerField(default=0)
-    # How many messages in a row have gone wrong in each way.
+    # The messages in a row that have gone wrong: see `sending.streak`.
     streak = models.JSONField(default=dict)
     # Set once it has ended and no message is in anyone's hands. Until then, no other send of the campaign starts.
     finished_at = models.DateTimeField(null=True)

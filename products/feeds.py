@@ -81,7 +81,14 @@ def _first(value: Any) -> Any:
     if type(value) is list:
         alternate = (item for item in value if type(item) is not dict or item.get("@rel", "alternate") == "alternate")
         value = next(alternate, "")
-    return value.get("@href", value.get("#text", "")) if type(value) is dict else value
+    return value.get("@href") or _text_in(value) if type(value) is dict else value
+
+
+def _text_in(value: Any) -> str:
+    """Of an element that holds markup."""
+    if type(value) is dict:
+        return value.get("#text") or _text_in([child for name, child in value.items() if not name.startswith("@")])
+    return " ".join(filter(None, map(_text_in, value))) if type(value) is list else as_written(value)
 
 
 def _delivery_availability(value: Any) -> Any:

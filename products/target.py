@@ -43,6 +43,7 @@ class TableTarget(Target):
     has_untyped_fields = plans_from_sample = reports_missing_keys = True
     keeps_suggestion = False
     usual_dataset = "full"
+    replaces_rows = True
     row_flags = {"key": "Primary key", "indexes": "Index"}
     settings = (
         Setting(

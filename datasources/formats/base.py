@@ -16,6 +16,8 @@ from datasources.values.text import clean
 BATCH_RECORDS = 1000
 CHUNK_BYTES = 1 << 17
 _NAMED = 12
+# What identifies a record of a catalogue. It is only a hint, since categories and currencies have ids too.
+ID_NAMES = frozenset({"id", "@id", "sku", "code", "item_id", "product_id"})
 # Each file of an archive, and the position that it follows.
 Starts = Sequence[tuple[str, int]]
 
@@ -59,6 +61,10 @@ class Input:
     @property
     def size(self) -> int:
         return self.file.stat().st_size
+
+    @property
+    def wants_addresses(self) -> bool:
+        return self.is_key("email") or self.is_key("value")
 
     def chunks(self) -> Iterator[bytes]:
         size = self.size

@@ -47,6 +47,7 @@ class JsonReader(TreeReader):
             outline.add_unread(steps)
         elif opening == "[":
             hollow = True
+            outline.arrays.add(steps)
             for _ in scanner.items():
                 hollow = False
                 if steps and outline.knows(steps):

@@ -3,12 +3,14 @@
 from collections import Counter
 
 from datasources.errors import RunError
-from datasources.formats.base import Input
+from datasources.formats.base import ID_NAMES, Input
 
 Steps = tuple[str, ...]
 # After this many of one element, the rest are counted without looking inside.
 _SAMPLE = 200
 _LIST_NAMES = ("s", "data", "list", "result")
+_ITEM_NAMES = ("product", "item", "shopitem", "offer", "entry", "record", "row", "article", "post")
+_A_RECORDS_OWN_LISTS = ("tags", "images", "labels", "variants", "attributes", "params")
 
 
 class Outline:
@@ -19,9 +21,10 @@ class Outline:
         self._average: dict[Steps, float] = {}
         self._leaves: set[Steps] = set()
         self._hollow: set[Steps] = set()
-        self._wants_addresses = data.is_key("email") or data.is_key("value")
+        self._wants_addresses = data.wants_addresses
         # Whether the input as a whole is a JSON array.
         self.is_array = False
+        self.arrays: set[Steps] = set()
 
     def add(self, steps: Steps, *, leaf: bool = False, filled: bool = False, hollow: bool = False) -> None:
         """One element. A `leaf` has no members, and a `hollow` one may be a list with nothing in it."""
@@ -67,6 +70,8 @@ class Outline:
         holders = self._holders()
         repeated = {steps for steps in self._values if self._outermost_repeated(steps) == steps}
         main = next((steps for steps in repeated if self._weight(steps) * 2 > total), None)
+        if not self._wants_addresses and (only := self._only_item(total)) is not None:
+            return only
         if main is not None and main in self._leaves and self._input.is_key(".".join(main[-1:])):
             return main
         if main is not None and not holders:
@@ -79,9 +84,26 @@ class Outline:
             return max(sorted(keyed), key=self._weight)
         if holders:
             return self._single_record(holders)
-        if not total or any(not steps or steps[-1].endswith(_LIST_NAMES) for steps in self._hollow):
+        if not total or any(map(self._may_be_for_records, self._hollow)):
             return None
         return self._innermost_wrapper(total)
+
+    def _is_item(self, steps: Steps) -> bool:
+        """Whether it is of a kind that repeats, although it may occur once."""
+        if self.arrays or not steps:
+            return steps in self.arrays
+        return steps[-1] in _ITEM_NAMES or (len(steps) > 1 and steps[-2] in (f"{steps[-1]}s", f"{steps[-1][:-1]}ies"))
+
+    def _only_item(self, total: float) -> Steps | None:
+        """A file with one product, which may have variants or an empty list."""
+        identified = {
+            leaf[:-1] for leaf in self._leaves if leaf and (leaf[-1] in ID_NAMES or self._input.is_key(leaf[-1]))
+        }
+        single = (steps for steps in identified if self._is_item(steps) and self._outermost_repeated(steps) is None)
+        return min((steps for steps in single if self._weight(steps) * 2 > total), key=len, default=None)
+
+    def _may_be_for_records(self, steps: Steps) -> bool:
+        return not steps or (steps[-1].endswith(_LIST_NAMES) and steps[-1] not in _A_RECORDS_OWN_LISTS)
 
     def _single_record(self, holders: set[Steps]) -> Steps:
         record = max(sorted(holders), key=self._weight)

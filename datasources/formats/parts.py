@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import accumulate
+from typing import Any
 
 from datasources.errors import RunError
 from datasources.formats import open_reader
@@ -86,6 +87,13 @@ class PartsReader(Reader):
         self.warnings = warnings[:_MOST_WARNINGS]
 
 
+def _is_an_error(envelope: Any, records: Any) -> bool:
+    """Some servers write an empty last page as null, so that alone is no error."""
+    error, *others = (value_at(envelope, name) for name in ("error", "errors", "message"))
+    explains = [one for one in (error, *others) if one not in (MISSING, None, False, "")]
+    return records is MISSING or bool(error is not MISSING and error) or (records is None and bool(explains))
+
+
 class PagesReader(PartsReader):
     """Every page of JSON has its records where the first has them: a last page is too short to tell by itself."""
 
@@ -111,10 +119,11 @@ class PagesReader(PartsReader):
         for part in self._parts:
             with naming(part.name):
                 # An error that came with status 200 must not pass for the end of the data.
-                if value_at(envelope_of(replace(self.input, file=part.file)), ".".join(self._steps)) is MISSING:
+                envelope = envelope_of(replace(self.input, file=part.file))
+                if _is_an_error(envelope, value_at(envelope, ".".join(self._steps))):
                     raise RunError(
-                        f"The answer has no “{'/'.join(self._steps)}”, where the records should be. "
-                        "It is probably an error message."
+                        f"The answer has no “{'/'.join(self._steps)}”, where the records should be, or has an error "
+                        "beside them. It is probably an error message."
                     )
 
     def _note_start(self, index: int, offset: int) -> None:

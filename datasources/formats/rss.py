@@ -11,6 +11,7 @@ from datasources.formats.base import BATCH_RECORDS, Batch, Reader
 from datasources.formats.tree import TreeBatch
 
 _CLOSING_TAG = re.compile(rb"</(?:\w+:)?(?:rss|feed|rdf)\s*>", re.IGNORECASE)
+_BEFORE_ITEM = re.compile(rb"(?=<(?:item|entry)[\s>])")
 # Some blogs write an emoji as the two halves that JavaScript holds it in, at which the library raises.
 _SURROGATES = re.compile(rb"(?:&#(?:x0*d[89a-f][0-9a-f]{2}|0*5[5-7][0-9]{3});)+", re.IGNORECASE)
 
@@ -21,6 +22,16 @@ def _whole_characters(match: re.Match[bytes]) -> bytes:
     return text.encode("ascii", "xmlcharrefreplace")
 
 
+def _without_rival_summaries(item: bytes) -> bytes:
+    """The library takes whichever comes first for the description, and the next for the content."""
+    if b"<description" in item or b"<summary" in item:
+        for name in (b"media:description", b"itunes:summary"):
+            before, _, rest = item.partition(b"<" + name)
+            _, closing, after = rest.partition(b"</" + name + b">")
+            item = before + after if closing else item
+    return item
+
+
 class RssReader(Reader):
     unit = "Item"
 
@@ -29,13 +40,14 @@ class RssReader(Reader):
         # Imported here to spare every command's start-up.
         import feedparser
 
-        from datasources.formats.rss_items import item_of
+        from datasources.formats.rss_items import absolute, item_of
 
         self.input.limits.for_feeds().check_input(self.input.size)
         content = _SURROGATES.sub(_whole_characters, b"".join(self.input.chunks()).lstrip())
+        stream = io.BytesIO(b"".join(map(_without_rival_summaries, _BEFORE_ITEM.split(content))))
         try:
             # Given bytes instead of a stream, the library would open a file that they happen to name.
-            parsed = feedparser.parse(io.BytesIO(content), sanitize_html=False, resolve_relative_uris=False)
+            parsed = feedparser.parse(stream, sanitize_html=False, resolve_relative_uris=False)
         except (ValueError, OverflowError, RecursionError):
             raise RunError("The feed is malformed, and cannot be read.") from None
         if not parsed.get("version"):
@@ -46,7 +58,8 @@ class RssReader(Reader):
         ):
             lines = content.count(b"\n") + 1
             raise RunError(f"Line {lines:,}: the feed is cut off, in or after item {len(parsed.entries):,}.")
-        base = parsed.feed.get("link") or self.input.config["url"].partition("?")[0]
+        address = self.input.config["url"].partition("?")[0]
+        base = absolute(parsed.feed.get("link"), address) or address
         return [item_of(entry, base) for entry in parsed.entries]
 
     def batches(self) -> Iterator[Batch]:

@@ -17,7 +17,7 @@ _TRACKER = re.compile(
 )
 
 
-def _absolute(url: str | None, base: str) -> str | None:
+def absolute(url: str | None, base: str) -> str | None:
     with suppress(ValueError):
         joined = urljoin(base, url.strip()) if url else ""
         if urlsplit(joined).scheme in ("http", "https") and urlsplit(joined).netloc:
@@ -37,7 +37,7 @@ def _plain(detail: Any) -> str | None:
 def _sanitised(detail: Any, base: str) -> str | None:
     def absolute_links(tag: str, attribute: str, value: str) -> str | None:
         is_link = attribute in ("href", "src") and not value.startswith("mailto:")
-        return _absolute(value, base) if is_link else value
+        return absolute(value, base) if is_link else value
 
     return nh3.clean(_as_html(detail), attribute_filter=absolute_links).strip() or None
 
@@ -74,11 +74,11 @@ def _published(entry: Any) -> str | None:
 def item_of(entry: Any, feed_url: str) -> dict[str, Any]:
     # The library takes any guid for the link when there is none.
     is_only_a_guid = entry.get("guidislink") and not entry.get("link", "").startswith(("http", "/"))
-    url = None if is_only_a_guid else _absolute(entry.get("link"), feed_url)
+    url = None if is_only_a_guid else absolute(entry.get("link"), feed_url)
     base = url or feed_url
     content = next(iter(entry.get("content", ())), None)
     bodies = [_sanitised(entry.get("summary_detail") or content, base), _sanitised(content, base)]
-    enclosures = (_absolute(enclosure.get("href"), base) for enclosure in entry.get("enclosures", ()))
+    enclosures = (absolute(enclosure.get("href"), base) for enclosure in entry.get("enclosures", ()))
     # RSS writes "address (Name)", and the library "Name (address)".
     author = re.sub(r"^\S+@\S+ \((.+)\)$|^(.+) \(\S+@\S+\)$", r"\1\2", entry.get("author", "")[:500])
     return {
@@ -88,7 +88,7 @@ def item_of(entry: Any, feed_url: str) -> dict[str, Any]:
         "author": _plain({"value": author}),
         "categories": list(filter(None, (_plain({"value": tag.get("term") or ""}) for tag in entry.get("tags", ())))),
         "published": _published(entry),
-        "image": next(filter(None, (_absolute(picture, base) for picture in _pictures(entry, bodies))), None),
+        "image": next(filter(None, (absolute(picture, base) for picture in _pictures(entry, bodies))), None),
         "enclosure": next(filter(None, enclosures), None),
         "description": bodies[0],
         "content": bodies[1],

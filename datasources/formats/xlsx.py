@@ -10,7 +10,7 @@ from typing import Any
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from datasources.errors import RunError
-from datasources.formats.base import BATCH_RECORDS, Input, path_key
+from datasources.formats.base import BATCH_RECORDS, ID_NAMES, Input, path_key
 from datasources.formats.header import HEAD_ROWS, HEADER_ROW, Header, find_header
 from datasources.formats.table import Block, TableReader
 from datasources.limits import MB
@@ -78,7 +78,9 @@ class XlsxReader(TableReader):
             header = find_header(head, config["header_row"], self.input.is_key)
             if any(map(self.input.is_key, header.names)):
                 return sheet, header
-            fallbacks.append((sum("@" in str(cell) for _, row in head for cell in row), sheet, header))
+            has_ids = not ID_NAMES.isdisjoint(map(path_key, header.names))
+            addresses = sum("@" in str(cell) for _, row in head for cell in row)
+            fallbacks.append((addresses if self.input.wants_addresses else has_ids, sheet, header))
         if not fallbacks:
             raise RunError("The workbook is empty.")
         return max(fallbacks, key=lambda fallback: fallback[0])[1:]

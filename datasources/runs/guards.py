@@ -55,7 +55,7 @@ def _share(count: int, whole: int) -> str:
 def _holds(run: Evidence) -> Iterator[tuple[str, str]]:
     diff, counts, changes = run.diff, run.counts, run.diff.changes
     known = diff.known
-    lost = counts["removed"] - counts["created"] * run.target.rotates
+    lost = counts["removed"] - counts["created"] * (run.target.rotates and not diff.is_of_another_kind)
     if 0 < lost == diff.size and run.config["max_removed"] != OFF:
         yield "removed", f"It would remove all {lost:,} that are there now. The export may be empty, or the wrong one."
     elif run.exceeds("max_removed", lost, diff.size):

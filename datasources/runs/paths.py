@@ -74,11 +74,9 @@ class InputPaths:
             )
         read = [*(path for entry in entries for path in entry.paths), *filter_paths(self.config["filter"])]
         lacking = list(filter(self.lacks, read))
-        return (
-            [f"{self._subject} lacks {quoted(lacking)}, which the mapping reads. Nothing is cleared for that."]
-            if lacking
-            else []
-        )
+        clears = self.source.target.replaces_rows and self.config["dataset"] == "full"
+        outcome = "A full dataset leaves that empty." if clears else "Nothing is cleared for that."
+        return [f"{self._subject} lacks {quoted(lacking)}, which the mapping reads. {outcome}"] if lacking else []
 
     def check_new(self, mapped: list[str]) -> list[str]:
         added = new_paths(self.source, list(self.paths), mapped) if self.source.target.new_field_label else []

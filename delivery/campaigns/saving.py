@@ -9,7 +9,7 @@ from django.utils import timezone
 from datasources.errors import SettingsError
 from datasources.setting import Config
 from delivery.campaigns.declarations import DEFAULTS, clean_settings
-from delivery.campaigns.sources import feed_named
+from delivery.campaigns.sources import campaigns_on_feed, feed_named
 from delivery.models import Campaign, Message
 from delivery.templating.errors import PARTS, TemplateFault
 from recipients.fields import stored_fields
@@ -70,6 +70,9 @@ def save_campaign(campaign: Campaign, definition: Config, actor: str) -> None:
         before, config = campaign.config, DEFAULTS | settings
         if mistakes := dict(_mistakes(campaign, config)):
             raise SettingsError(mistakes)
+        if config["feed"] != before["feed"] and (feed := feed_named(campaign.workspace, config["feed"])):
+            # It starts where the feed's other campaigns are, and not with a drop's old files.
+            campaign.feed_run_sent = max((one.feed_run_sent for one in campaigns_on_feed(feed)), default=0)
         campaign.name, campaign.settings = config["name"], settings
         changed = [name for name, value in config.items() if value != before[name]]
         if {"schedule", "timezone", "paused"} & set(changed) and (config["schedule"] or before["schedule"]):

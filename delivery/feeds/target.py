@@ -12,6 +12,7 @@ from datasources.setting import Config, Setting
 from datasources.sources.saving import source_named
 from datasources.staging.history import said
 from datasources.targets import TARGETS, Import, Link, Undoing, Writer
+from delivery.feeds.keys import mark_repeats
 from delivery.feeds.reader import EMAIL_PATH, DeliveryFeedReader
 from delivery.feeds.writer import FeedWriter
 from delivery.models import FeedItem
@@ -55,6 +56,7 @@ class FeedTarget(AddressTarget):
         """The items before them do not return: they have had their turn."""
         values = undoing.scratch.values
         deleted = FeedItem.objects.filter(source=values["source"], run_id=values["run"]).delete()[0]
+        mark_repeats(values["source"])
         in_list = TARGETS["list"].undo(undoing) if undoing.written else []
         return said(deleted, "Items taken out of the feed") + in_list
 

@@ -22,14 +22,14 @@ from datasources.values.base import Blank
 from datasources.values.text import as_json
 from delivery.campaigns.sources import campaigns_on_feed
 from delivery.feeds.items import Misshapen, digests_of, item_of
-from delivery.feeds.keys import rekey_messages
+from delivery.feeds.keys import key_waiting_items, mark_repeats, rekey_messages
 from delivery.feeds.reader import EMAIL_PATH
+from delivery.models import Campaign
 from recipients.importing.list_writer import ListWriter
 from recipients.importing.people_writer import PeopleWriter
 
-_IS_REPLACED = """(i.run_id <= %(run_sent)s OR %(file)s = '' OR i.run_id IN (
-                   SELECT id FROM datasources_run WHERE source_id = %(source)s AND file_name = %(file)s))"""
-_GOES = "is_replaced + same_digest + same_key > 0"
+_HAS_HAD_ITS_TURN = """i.run_id <= %(run_sent)s OR i.run_id IN (
+                           SELECT id FROM datasources_run WHERE source_id = %(source)s AND file_name = %(file)s)"""
 _IS_NEW = """NOT EXISTS (SELECT 1 FROM stored_items k WHERE k.digest = n.digest)"""
 
 
@@ -91,14 +91,14 @@ class FeedWriter(PeopleWriter):
         self._find_replaced()
         count = scratch.number("SELECT count(*) FROM new_items")
         created = scratch.number(f"SELECT count(*) FROM new_items n WHERE {_IS_NEW}")
-        removed = scratch.number(f"SELECT count(*) FROM stored_items WHERE same_digest = 0 AND {_GOES}")
+        removed = scratch.number("SELECT count(*) FROM stored_items WHERE same_digest = 0 AND is_replaced = 1")
         counts = Counter(created=created, unchanged=count - created, removed=removed)
         counts["invalid_values"] = self._invalid_values
         # Without a size, the guard on removals stays out of it: a feed is often empty.
         diff = Diff(counts, in_list.changes, known=in_list.known, writes_more=in_list.writes)
         emails = scratch.first(f"SELECT email FROM new_items n WHERE {_IS_NEW}", EXAMPLES)
         diff.changes.examples["created"] = [(email, {}, {}) for (email,) in emails]
-        if self._campaigns and (unsent := self._count_unsent()):
+        if unsent := max(map(self._count_unsent, self._campaigns), default=0):
             diff.warnings.append(f"Items that left the feed before a campaign had sent them: {unsent:,}.")
         return diff
 
@@ -110,7 +110,7 @@ class FeedWriter(PeopleWriter):
         scratch.fill(
             "stored_items",
             f"""SELECT i.id, i.digest, CAST(d.digest IS NOT NULL AS integer), CAST(k.item_key IS NOT NULL AS integer),
-                       CAST({_IS_REPLACED} AS integer)
+                       CAST({_HAS_HAD_ITS_TURN if run.source.is_drop else 1} AS integer)
                 FROM delivery_feeditem i
                 LEFT JOIN (SELECT DISTINCT digest FROM new_items) d ON d.digest = i.digest
                 LEFT JOIN (SELECT DISTINCT item_key FROM new_items) k ON k.item_key = i."key"
@@ -123,24 +123,27 @@ class FeedWriter(PeopleWriter):
         )
         scratch.index("stored_items", "digest")
 
-    def _count_unsent(self) -> int:
+    def _count_unsent(self, campaign: Campaign) -> int:
+        self.scratch.values |= {"campaign": campaign.pk, "its_run": campaign.feed_run_sent}
         return self.scratch.number(
             """SELECT count(*) FROM stored_items k JOIN delivery_feeditem i ON i.id = k.id
-               WHERE is_replaced = 1 AND same_digest + same_key = 0 AND i.run_id > %(run_sent)s
-               AND NOT EXISTS (SELECT 1 FROM delivery_message m WHERE m.email = i.email AND m.digest = i.digest)"""
+               WHERE is_replaced = 1 AND same_digest + same_key = 0 AND i.run_id > %(its_run)s AND NOT EXISTS (
+                   SELECT 1 FROM delivery_message m WHERE m.email = i.email AND m.campaign_id = %(campaign)s
+                   AND m.digest = i.digest AND m.status <> 'cancelled')"""
         )
 
     def apply(self) -> dict[str, Any]:
+        scratch, item_key = self.scratch, self.config["item_key"]
         for campaign in self._campaigns:
-            rekey_messages(campaign, self.config["item_key"])
-        self.scratch.execute(f"DELETE FROM delivery_feeditem WHERE id IN (SELECT id FROM stored_items WHERE {_GOES})")
-        self.scratch.execute(
+            rekey_messages(campaign, item_key)
+        scratch.execute("DELETE FROM delivery_feeditem WHERE id IN (SELECT id FROM stored_items WHERE is_replaced = 1)")
+        key_waiting_items(self.run.source_id, item_key)
+        scratch.execute(
             """INSERT INTO delivery_feeditem (source_id, run_id, position, email, digest, "key", text, is_repeat)
-               SELECT %(source)s, %(run)s, position, email, digest, item_key, item, f.first_position IS NULL
-               FROM new_items LEFT JOIN (SELECT min(position) AS first_position FROM new_items
-                                         GROUP BY coalesce(item_key, digest)) f ON f.first_position = position
+               SELECT %(source)s, %(run)s, position, email, digest, item_key, item, false FROM new_items
                ORDER BY position"""
         )
+        mark_repeats(self.run.source_id)
         return self._list.apply() if self._list else {}
 
 

@@ -34,6 +34,7 @@ class Migration(migrations.Migration):
                 ("scheduled_in", models.CharField(blank=True, max_length=64)),
                 ("alerted", models.CharField(blank=True, max_length=16)),
                 ("keyed_by", models.TextField(blank=True)),
+                ("feed_run_sent", models.BigIntegerField(default=0)),
                 (
                     "workspace",
                     models.ForeignKey(

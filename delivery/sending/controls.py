@@ -16,6 +16,7 @@ from delivery.campaigns.sources import feed_named
 from delivery.models import OPEN, WORKING, Campaign, Outcome, Send, SendStatus
 from delivery.sending.preparing import checked_names, try_templates
 from delivery.sending.queue import add_messages
+from delivery.sending.streak import retry_after_pause
 from workspaces.errors import UserError
 from workspaces.locking import writing_to
 from workspaces.queueing import queue_after_commit
@@ -79,12 +80,15 @@ def pause(send: Send, actor: str) -> None:
 def resume(send: Send, actor: str) -> None:
     """With the campaign as it is now, since a mistake in it is the usual reason to pause."""
     send.refresh_from_db()
-    resumed = partial(_change, send, (SendStatus.PAUSED,), "Resumed", actor, message="", streak={})
+    resumed = partial(_change, send, (SendStatus.PAUSED,), "Resumed", actor, message="")
     if not send.prepared_at:
-        return resumed(status=SendStatus.REFRESHING, settings=send.campaign.settings, refresh_from=timezone.now())
+        resumed(status=SendStatus.REFRESHING, settings=send.campaign.settings, refresh_from=timezone.now())
+        return
     if send.status == SendStatus.PAUSED:
         _take_wording(send)
-    return resumed(status=SendStatus.SENDING, settings=send.settings)
+    with transaction.atomic():
+        resumed(status=SendStatus.SENDING, settings=send.settings)
+        retry_after_pause(send)
 
 
 def _take_wording(send: Send) -> None:

@@ -64,7 +64,7 @@ class Delivery:
                 # If anything has changed since the batch began, the message goes back and is judged anew.
                 if now and now == wanted[pk]:
                     self._deliver(pk, wanted[pk], content, link, results)
-                    self._streak.note(now.addressee.email, results[pk], getattr(content, "ran_away", False))
+                    self._streak.note(pk, now.addressee.email, results[pk], getattr(content, "ran_away", False))
         finally:
             queue.record(claimed, results)
         return all(present.send_status == SendStatus.SENDING for present in found.values())

@@ -24,9 +24,14 @@ class Refresh:
 
 
 def refresh_run(send: Send, source: Source) -> Run | None:
-    """Any run of the source's own input will do, so campaigns that start together share one."""
+    """Any run that looked at the source's own input will do, so campaigns that start together share one.
+
+    A drop's further files are taken from the same look, and the last of them is the outcome.
+    """
     runs = source.run_set.filter(is_preview=False, overrides={}, created_at__gte=send.refresh_from)
-    return runs.filter(created_at__lte=send.prepared_at or send.finished_at or timezone.now()).first()
+    runs = runs.filter(created_at__lte=send.prepared_at or send.finished_at or timezone.now())
+    has_looked = not source.config["url"] or runs.filter(follows=None, upload_name="").exists()
+    return runs.first() if has_looked else None
 
 
 def _trouble(source: Source, run: Run | None) -> str:

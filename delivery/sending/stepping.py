@@ -114,6 +114,9 @@ def _settle(send: Send) -> None:
             send.contents.all().delete()
         if send.status != SendStatus.FAILED:
             Campaign.objects.filter(pk=send.campaign_id).update(alerted="")
+        if send.status == SendStatus.SENT and send.feed_run and not counts.get(Outcome.CANCELLED):
+            on_that_feed = Campaign.objects.filter(pk=send.campaign_id, settings__feed=send.config["feed"])
+            on_that_feed.filter(feed_run_sent__lt=send.feed_run).update(feed_run_sent=send.feed_run)
         message = send.message or _KEPT * bool(counts.get(Outcome.OUTBOX))
         send.row().update(counts=counts, message=message, finished_at=timezone.now())
     send.refresh_from_db()

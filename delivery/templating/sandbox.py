@@ -14,7 +14,16 @@ from markupsafe import Markup
 from delivery.templating.filters import FILTERS, is_mailkit_true
 from delivery.templating.lookups import Table
 from delivery.templating.markup import plain_text
-from delivery.templating.values import DATE_MEMBERS, TEXT_METHODS, Nothing, Record, Text, as_number, as_text, number_in
+from delivery.templating.values import (
+    DATE_MEMBERS,
+    TEXT_METHODS,
+    Nothing,
+    Record,
+    Text,
+    as_number,
+    as_text,
+    looks_numeric,
+)
 
 _LOOP = "index index0 revindex revindex0 first last length cycle previtem nextitem changed depth depth0"
 _MEMBERS: list[tuple[type, set[str]]] = [
@@ -40,7 +49,7 @@ _ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
 
 def _are_joined(*operands: Any) -> bool:
     """Texts that are added are joined, as everywhere in Jinja, unless both are data that holds a number."""
-    are_numbers = all(type(one) is Text and number_in(one) is not None for one in operands)
+    are_numbers = all(type(one) is Text and (not one or looks_numeric(one)) for one in operands)
     return all(isinstance(one, str) for one in operands) and not are_numbers
 
 
@@ -98,6 +107,9 @@ class Sandbox(ImmutableSandboxedEnvironment):
 
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
         left, right = (Text(one) if type(one) is Record else one for one in (left, right))
+        if operator != "+":
+            # What a filter has made of the data is plain text, which Python would repeat.
+            left, right = (Text(one) if isinstance(one, str) and looks_numeric(one) else one for one in (left, right))
         is_formatting = operator == "%" and isinstance(left, str) and type(left) is not Text
         if not is_formatting and not (operator == "+" and _are_joined(left, right)):
             left, right = as_number(left), as_number(right)

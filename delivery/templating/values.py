@@ -42,6 +42,7 @@ class Nothing(ChainableUndefined):
         return Nothing(name=name)
 
 
+_GROUPED = re.compile(r"-?\d{1,3}([,.\s]\d{3})+([.,]\d+)?").fullmatch
 _EQUALITY = ("__eq__", "__ne__")
 TEXT_METHODS = {"upper", "lower", "title", "capitalize", "strip", "split", "replace", "startswith", "endswith"}
 DATE_MEMBERS = {"year", "month", "day", "hour", "minute", "weekday", "isoweekday", "strftime", "isoformat", "date"}
@@ -55,6 +56,10 @@ def number_in(value: Any) -> Decimal | None:
     except InvalidOperation:
         return None
     return number if number.is_finite() else None
+
+
+def looks_numeric(text: str) -> bool:
+    return number_in(text) is not None or bool(_GROUPED(text.strip()))
 
 
 def as_number(value: Any) -> Any:
@@ -78,9 +83,10 @@ class Text(str):
         return iter([self] if self else [])
 
     def __float__(self) -> float:
-        if (number := number_in(self)) is None:
+        # Jinja's `int` and `float` turn a ValueError into 0, which is no answer for 1,234.
+        if not looks_numeric(self):
             raise ValueError(f"{self[:50]} is not a number")
-        return float(number)
+        return float(as_number(self))
 
     def lower(self) -> "Text":
         """Jinja sorts by this."""
@@ -88,12 +94,11 @@ class Text(str):
 
     def _compare(self, other: Any, how: str) -> Any:
         other = Text(other) if type(other) is Record and how not in _EQUALITY else other
-        if type(other) is Text and how not in _EQUALITY and None not in (number_in(self), number_in(other)):
+        if type(other) is Text and how not in _EQUALITY and looks_numeric(self) and looks_numeric(other):
             other = float(other)
         if type(other) not in (int, float):
             return getattr(str, how)(self, other)
-        number = number_in(self)
-        return how == "__ne__" if number is None else getattr(float(number), how)(other)
+        return getattr(float(self), how)(other) if looks_numeric(self) else how == "__ne__"
 
     def __eq__(self, other: object) -> Any:
         return self._compare(other, "__eq__")

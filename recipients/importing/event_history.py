@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from datasources.models import Change
+from datasources.models import Change, Run, Status
 from datasources.staging.history import restored, said
 from datasources.staging.scratch import Scratch
 from datasources.targets import Undoing
@@ -57,8 +57,19 @@ def _with_recipients(images: list[dict[str, Any]]) -> list[dict[str, Any]]:
     return [one for one in images if one["recipient_id"] in {None, *existing}]
 
 
+def _hand_to_later_runs(undoing: Undoing) -> int:
+    """A new event that a later run has changed stays, and goes if that run is undone."""
+    run, count = undoing.scratch.values["run"], 0
+    later = Run.objects.filter(source__workspace=undoing.workspace, pk__gt=run, status=Status.SUCCEEDED)
+    changes = Change.objects.filter(run__in=later, subject=EVENTS, action="changed", was__created_by_run=run)
+    for later_run, event in list(changes.order_by("pk").values_list("run", "was__id")):
+        count += Event.objects.filter(pk=event, created_by_run=run).update(created_by_run=later_run)
+    return count
+
+
 def restore_events(undoing: Undoing) -> list[str]:
     scratch, workspace = undoing.scratch, undoing.workspace
+    kept = _hand_to_later_runs(undoing) if undoing.has_later_runs else 0
     deleted = workspace.events.filter(created_by_run=scratch.values["run"]).delete()[0]
     put_back = left_alone = returned = 0
     for changes in _steps(scratch, "changed"):
@@ -78,4 +89,5 @@ def restore_events(undoing: Undoing) -> list[str]:
             images = [one for one in images if (one["key"], one["recipient_id"]) not in imported_again]
         returned += len(Event.objects.bulk_create(Event(workspace=workspace, **image) for image in images))
     report = said(deleted, "New events deleted") + said(put_back, "Events restored") + said(returned, "Events returned")
+    report += said(kept, "New events that a later run has changed, which were kept")
     return report + said(left_alone, "Events with a value that has changed since, which was left alone")

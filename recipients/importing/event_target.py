@@ -7,7 +7,7 @@ from django.urls import reverse
 from datasources import write_settings
 from datasources.mapping.fields import Fields, FieldSpec, bare, check_field_name, looks_secret, snake_case, unused_name
 from datasources.mapping.options import SavedMapping
-from datasources.mapping.structure import Structure
+from datasources.mapping.structure import PathSummary, Structure
 from datasources.setting import Config
 from datasources.targets import Import, Link, Undoing, Writer
 from datasources.values.constraints import Constraints
@@ -87,6 +87,10 @@ class EventTarget(AddressTarget):
         for summary in others:
             if (name := _field_for(summary.path)) and name not in mapping:
                 mapping[name] = summary.path
+        by_name = {bare(summary.path): summary for summary in others}
+        # Alone, `name` and `id` may well be the person's. Beside `time`, they are the words of our own export.
+        if "name" not in mapping and {"name", "time"} <= by_name.keys() and not _are_people(by_name["name"]):
+            mapping = {name: by_name[name].path for name in ("name", "id") if name in by_name} | mapping
         dates = [summary.path for summary in others if summary.type in ("date", "datetime")]
         if len(dates) == 1:
             mapping.setdefault("time", dates[0])
@@ -104,6 +108,10 @@ class EventTarget(AddressTarget):
 
     def destination(self, workspace: Workspace, config: Config) -> Link:
         return Link("Events", reverse("events"))
+
+
+def _are_people(summary: PathSummary) -> bool:
+    return all(sample.istitle() and " " in sample for sample in map(str, summary.samples))
 
 
 def _field_for(path: str) -> str | None:

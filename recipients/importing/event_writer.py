@@ -6,21 +6,21 @@ from hashlib import blake2b
 from typing import Any
 
 from datasources.mapping.rows import RECORD_KEY, Rows
+from datasources.models import Run
 from datasources.staging.changes import find_changes, may_differ
 from datasources.staging.layout import VALUE, Layout
 from datasources.staging.rules import canonical, rules_for
 from datasources.staging.staged import Staged
 from datasources.targets import Diff, Import
 from datasources.values.base import MISSING, Blank
-from recipients.importing import event_history
-from recipients.importing.client_ids import find_holders
+from recipients.importing import event_history, event_matching
+from recipients.importing.client_ids import adopt_waiting_events, find_holders
+from recipients.importing.event_matching import WHO
 from recipients.importing.people_writer import PeopleWriter
 from recipients.importing.profiles import Profiles
 
 PROFILE = "recipient."
 _OWN_FIELDS = ("email", "client_id", "name", "time", "id")
-# Tells waiting events apart, as the recipient does the others.
-_WHO = "coalesce('r' || {0}.recipient_id, 'c' || {0}.client_id)"
 # Examples are filed under the person's address, so that erasing finds them.
 _PERSON = "LEFT JOIN recipients_recipient r ON r.id = p.recipient_id"
 _LABEL = "coalesce(r.email, s.email, s.client_id)"
@@ -43,6 +43,10 @@ class EventWriter(PeopleWriter):
         )
         self._compared = sorted(entry.slot for entry in properties if not entry.is_passive)
         self._has_ids = bool(run.config["key"]) or any(entry.field.name == "id" for entry in run.entries)
+        # It changes when a mapping would give the same record another key.
+        described = sorted((entry.slot, entry.type) for entry in properties if not entry.is_passive)
+        self._identity = f"#{blake2b(canonical((described, self._has_ids)), digest_size=8).hexdigest()}"
+        self._rejected_keys: set[str] = set()
         profile = [
             replace(entry, field=replace(entry.field, name=entry.field.name.removeprefix(PROFILE)))
             for entry in about_people
@@ -75,6 +79,9 @@ class EventWriter(PeopleWriter):
             rows.columns["digest"] = [
                 self._digest(*content) if type(one) is Blank else MISSING for one, *content in contents
             ]
+            for index in rows.rejected & rows.keyless if self.config["dataset"] == "full" else ():
+                keys = (rows.columns[name][index] for name in ("event_id", "digest"))
+                self._rejected_keys.update(key for key in keys if type(key) is str)
             yield rows
 
     def _digest(self, name: Any, time: Any, *values: Any) -> str:
@@ -93,7 +100,11 @@ class EventWriter(PeopleWriter):
         updated = self._find_updates()
         updated += min(known - updated, self._find_profile_changes())
         counts.update(created=self.events.live - known, updated=updated, unchanged=known - updated)
-        counts.update(invalid_values=self.events.invalid_values(), removed=self._find_dropped())
+        counts.update(invalid_values=self.events.invalid_values())
+        if self.config["dataset"] == "full":
+            counts.update(removed=event_matching.find_dropped(scratch, self._rejected_keys))
+        if self._enriches:
+            self._warn_of_lost_profiles()
         self.result.known = known
         if counts["removed"]:
             self.result.size = self.run.workspace.events.filter(source_id=self.run.source_id).count()
@@ -119,49 +130,25 @@ class EventWriter(PeopleWriter):
         )
 
     def _find_stored(self) -> None:
-        """Fills `stored` with the staged events, live or not, that are there already."""
         scratch = self.scratch
-        # Two systems can both have an event 1, so an id counts across sources only under the same name.
-        scratch.fill(
-            "stored",
-            """SELECT s.seq, coalesce(min(CASE WHEN e.source_id = %(source)s THEN e.id END), min(e.id))
-               FROM incoming s CROSS JOIN recipients_event e
-               WHERE e.workspace_id = %(workspace)s AND e.key = s.event_id
-                 AND (e.source_id = %(source)s OR e.name = s.name)
-               GROUP BY s.seq""",
-            seq="id",
-            event_id="integer",
-        )
-        # Without an id, the second equal record is the second equal event.
-        if scratch.fill(
-            "equal_events",
-            f"""SELECT e.id, e.key || {_WHO.format("e")} || '/'
-                       || row_number() OVER (PARTITION BY e.key, {_WHO.format("e")} ORDER BY e.id)
-                FROM recipients_event e
-                WHERE e.workspace_id = %(workspace)s AND e.key IN (SELECT digest FROM incoming)""",
-            event_id="integer",
-            occurrence="text",
-        ):
-            scratch.index("equal_events", "occurrence")
-            scratch.execute(
-                f"""INSERT INTO stored SELECT n.seq, q.event_id FROM (
-                        SELECT s.seq, s.digest || {_WHO.format("p")} || '/'
-                               || row_number() OVER (
-                                   PARTITION BY s.digest, {_WHO.format("p")} ORDER BY s.live DESC, s.seq
-                               ) AS occurrence
-                        FROM incoming s CROSS JOIN people p WHERE p.seq = s.seq AND s.digest IS NOT NULL
-                    ) n CROSS JOIN equal_events q WHERE q.occurrence = n.occurrence"""
-            )
-            scratch.analyze("stored")
+        event_matching.find_stored(scratch)
+        runs = Run.objects.filter(source=self.run.source_id, written__has_key="identity")
+        other = runs.exclude(written__identity=self._identity).values_list("pk", flat=True).first()
+        if other or self.config["dataset"] == "full":
+            scratch.index("stored", "event_id")
+        if other:
+            scratch.values["remapped_after"] = other
+            event_matching.find_remapped(scratch)
 
     def _find_updates(self) -> int:
         """Fills `event_changes` with new properties, and `updates` with every event that changes in any way."""
         scratch = self.scratch
         pairs = f"""FROM stored k CROSS JOIN incoming s CROSS JOIN people p CROSS JOIN recipients_event e {_PERSON}
                    WHERE s.seq = k.seq AND p.seq = k.seq AND e.id = k.event_id
-                     AND s.live = 1 AND s.event_id IS NOT NULL"""
-        moved = f"""(e.name <> s.name OR e.time <> {scratch.dialect.timestamp("s.time")}
-                     OR {_WHO.format("e")} <> coalesce({_WHO.format("p")}, 'new'))"""
+                     AND s.live = 1 AND (s.event_id IS NOT NULL OR e.key <> s.digest)"""
+        moved = f"""(e.key <> coalesce(s.event_id, s.digest)
+                     OR e.name <> s.name OR e.time <> {scratch.dialect.timestamp("s.time")}
+                     OR {WHO.format("e")} <> coalesce({WHO.format("p")}, 'new'))"""
         scratch.values["all_owned"] = VALUE * len(self.events.layout.slots)
         self.result.changes = find_changes(
             self.events,
@@ -208,16 +195,13 @@ class EventWriter(PeopleWriter):
             f"SELECT count(*) FROM changes c WHERE c.was IS NOT NULL AND NOT {is_active.format('c.row_id')}"
         )
 
-    def _find_dropped(self) -> int:
-        if self.config["dataset"] != "full":
-            return 0
-        self.scratch.index("stored", "event_id")
-        return self.scratch.fill(
-            "dropped",
-            """SELECT e.id FROM recipients_event e WHERE e.workspace_id = %(workspace)s AND e.source_id = %(source)s
-               AND NOT EXISTS (SELECT 1 FROM stored k WHERE k.event_id = e.id)""",
-            event_id="id",
-        )
+    def _warn_of_lost_profiles(self) -> None:
+        is_waiting = "p.seq = s.seq AND s.live = 1 AND p.recipient_id IS NULL AND s.email IS NULL"
+        if count := self.scratch.number(f"SELECT count(*) FROM incoming s CROSS JOIN people p WHERE {is_waiting}"):
+            self.result.warnings.append(
+                f"Events whose client ID no recipient has yet: {count:,}. They wait, but what they say about the "
+                "person is written only by a run that reads them once that recipient exists."
+            )
 
     def apply(self) -> dict[str, Any]:
         scratch = self.scratch
@@ -230,7 +214,8 @@ class EventWriter(PeopleWriter):
         event_history.record_before(scratch, "updates", "changed")
         scratch.execute(
             f"""UPDATE recipients_event AS e SET name = s.name, time = {time}, recipient_id = p.recipient_id,
-                       client_id = p.client_id, properties = coalesce(c.fields, e.properties)
+                       client_id = p.client_id, properties = coalesce(c.fields, e.properties),
+                       key = coalesce(s.event_id, s.digest)
                 FROM updates u CROSS JOIN incoming s CROSS JOIN people p
                 LEFT JOIN event_changes c ON c.row_id = u.event_id
                 WHERE s.seq = u.seq AND p.seq = u.seq AND e.id = u.event_id"""
@@ -245,7 +230,9 @@ class EventWriter(PeopleWriter):
                 ORDER BY s.seq"""
         )
         event_history.record_after(scratch)
-        return {}
+        if "client_id" in self.profiles.fields:
+            adopt_waiting_events(scratch)
+        return {"identity": self._identity}
 
     def _create_people(self) -> None:
         """An unknown address becomes a recipient who is on no list."""

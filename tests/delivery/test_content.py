@@ -83,6 +83,7 @@ def test_json_and_xml_records_keep_their_names_and_nesting(shop, viewer):
     run, items = load(shop, {"data": records})
     assert json.dumps(items) == json.dumps(records)
     assert "&lt;i&gt;" in viewer.get(f"/content/{run.source_id}/").text
+    shop.source(run.source.name, max_removed="off")
     _, items = load(
         shop, '<tips><tip id="1"><Text>a</Text></tip><tip id="2"><Text>b</Text></tip></tips>', filter="Text != 'a'"
     )
@@ -117,3 +118,18 @@ def test_a_broken_feed_leaves_the_content_as_it_was(shop, settings, content, mes
 )
 def test_a_single_record_is_not_mistaken_for_what_repeats_inside_it(shop, content, record):
     assert [item.record for item in shop.run(content, "News", target="content").source.content_items.all()] == [record]
+
+
+def test_an_error_message_does_not_replace_a_few_items(shop):
+    shop.run([{"id": number, "title": "Post"} for number in range(3)], "Posts", target="content")
+    assert shop.run({"error": "rate limit"}, "Posts").status == "held"
+    assert shop.run([{"id": 9, "title": "Post"}], "Posts").status == "succeeded"
+
+
+def test_a_relative_channel_link_and_rival_summaries(shop, site):
+    parts = "<media:description>Caption</media:description><description>Teaser</description><itunes:summary>Short</itunes:summary>"
+    spaces = 'xmlns:media="http://search.yahoo.com/mrss/" xmlns:itunes="http://www.itunes.com/dtds/podcast-1.0.dtd"'
+    entry = f"<item><link>/posts/a/</link>{parts}<content:encoded>Whole</content:encoded></item>"
+    site.pages["/feed"] = f'<rss version="2.0" {spaces}><channel><link>/</link>{entry}</channel></rss>'
+    record = shop.run(None, "Blog", target="content", url=f"{site.url}/feed").source.content_items.get().record
+    assert [record[name] for name in ("url", "description", "content")] == [f"{site.url}/posts/a/", "Teaser", "Whole"]

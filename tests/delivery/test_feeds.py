@@ -200,7 +200,8 @@ ARITHMETIC = {
     "content.line|sum(attribute='p') + content.net": "24",
     "[content.p|round, content.p|round(0, 'ceil'), content.p|float, content.p|int, content.a % 3, content.a // 30]": "12, 13, 12.5, 12, 1, 3",
     "'%.2f %s'|format(content.p, content.p) ~ ' %d' % content.net": "12.50 12,50 5",
-    "content.empty * 2": "",
+    "[content.empty * 2, content.a + content.empty + content.b]|join": "",
+    "content.a|trim * 2 ~ '-' * 2": "200--",
 }
 
 
@@ -209,9 +210,9 @@ def test_numbers_in_a_feed_count_as_numbers(shop):
     load(shop, item(ANN, f"<content>{values}<line><p>10</p></line><line><p>9</p></line></content>"))
     rendered = shop.render("|".join(f"{{{{ {one} }}}}" for one in ARITHMETIC), feed="Orders")
     assert dict(zip(ARITHMETIC, rendered.split("|"), strict=True)) == ARITHMETIC
-    for name in ("name", "big"):
+    for wrong in ("name * 2", "big * 2", "big + content.a", "big|int", "big > 100"):
         with pytest.raises(UserError, match="is not a number"):
-            shop.render(f"{{{{ content.{name} * 2 }}}}", feed="Orders")
+            shop.render(f"{{{{ content.{wrong} }}}}", feed="Orders")
 
 
 def test_setting_an_item_key_later_covers_what_has_been_sent_or_marked(shop, mail):
@@ -221,6 +222,13 @@ def test_setting_an_item_key_later_covers_what_has_been_sent_or_marked(shop, mai
     assert mark_as_sent(shop.campaign(feed="Orders"), "test") == 1
     load(shop, *(order(number, more="<at>2</at>") for number in (1, 2, 3)), item_key="content.order_id")
     assert outcomes(shop.send(feed="Orders")) == {"sent": 1, "skipped": 2}
+
+
+def test_a_key_that_only_the_feed_has_is_kept(shop, mail):
+    for moment in (1, 2):
+        load(shop, order(1, more=f"<at>{moment}</at>").replace("<feedItem>", "<feedItem id='7'>"), item_key="@id")
+        shop.send(feed="Orders")
+    assert mail.addresses == [ANN]
 
 
 def test_marking_is_refused_where_it_would_not_hold(shop):

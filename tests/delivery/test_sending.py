@@ -1,3 +1,4 @@
+from collections import Counter
 from contextlib import closing
 from datetime import timedelta
 from types import SimpleNamespace
@@ -145,10 +146,18 @@ def test_that_holds_when_each_message_takes_a_whole_turn(shop, mail):
 
 def test_a_server_that_refuses_everyone_pauses_the_send_but_known_bad_addresses_do_not(shop, mail):
     shop.run(people(25))
-    mail.replies["RCPT", "*"] = ["554 5.7.1 Relay access denied"] * 50
+    mail.replies["RCPT", "*"] = ["554 5.7.1 Relay access denied"] * 70
     send = shop.send(schedule="0 9 * * *")
     assert (outcomes(send, "paused"), "Relay access denied" in send.message) == ({"failed": 20, "queued": 5}, True)
     assert outcomes(shop.send(schedule="0 9 * * *")) == outcomes(shop.send(schedule="0 9 * * *")) == {"failed": 25}
+
+
+@pytest.mark.parametrize(("reply", "outcome"), [("554 5.7.1 No", "sent"), ("550 5.1.1 No such user", "suppressed")])
+def test_the_failures_that_paused_a_send_get_a_second_try(shop, mail, reply, outcome):
+    shop.run(people(25))
+    mail.replies["RCPT", "*"] = [reply] * 20
+    assert outcomes(shop.send(), "paused") == {"failed": 20, "queued": 5}
+    assert outcomes(shop.send()) == Counter({"sent": 5}) + Counter({outcome: 20})
 
 
 def test_a_second_pause_after_progress_has_its_own_alert(three, mail):

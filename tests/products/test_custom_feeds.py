@@ -6,8 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from products.rows import Rows
+from products.tables import export_table
 from tests.products.conftest import Catalogue
 from tests.support.forms import form_data, text_of
+from tests.support.reading import workbook
 from tests.support.shop import Shop, counts, failure, problems
 
 
@@ -148,3 +150,27 @@ def test_setting_only_the_key_and_indexes_leaves_the_table_open_to_new_paths(sho
     editor.post(url, form_data(editor.get(url), "#mapping") | {"r1-flag": "indexes"})
     source.refresh_from_db()
     assert (source.mapping, source.config["key"], source.config["indexes"]) == (None, ["sku"], ["name", "later"])
+
+
+VARIANTS = [{"id": f"v{number}", "size": number, "colour": "red"} for number in range(3)]
+XML_VARIANTS = "".join(f"<variant><id>v{number}</id><size>{number}</size></variant>" for number in range(3))
+
+
+@pytest.mark.parametrize("settings", [{}, {"key": "id"}])
+@pytest.mark.parametrize(
+    "content",
+    [
+        {"products": [{"id": "p", "title": "Tea", "sizes": []}]},
+        [{"id": "p", "title": "Tea", "sizes": []}],
+        {"id": "p", "title": "Tea", "tags": []},
+        {"products": [{"id": "p", "title": "Tea", "variants": VARIANTS}]},
+        "<teas><tea><id>p</id><title>Tea</title><photos/></tea></teas>",
+        f"<catalog><product id='p'><title>Tea</title><variants>{XML_VARIANTS}</variants></product></catalog>",
+        workbook(Cover=[["Catalogue"]], Goods=[["id", "title"], ["p", "Tea"]], Suppliers=[["mail"], ["a@example.com"]]),
+    ],
+    ids=lambda content: str(content)[:40] if not isinstance(content, bytes) else "workbook",
+)
+def test_a_single_product_is_found(shop, content, settings):
+    key = {"key": "@id"} if settings and "id='p'" in str(content) else settings
+    assert counts(shop.run(content, "Goods", target="table", **key)) == {"created": 1}
+    assert [json.loads(line)["title"] for line in export_table(shop.workspace.tables.get(), False)] == ["Tea"]

@@ -1,7 +1,10 @@
+import json
+
 import pytest
 from django.db import connection
 
 from products.rows import Rows
+from products.tables import export_table
 from tests.support.shop import counts, failure, problems
 
 GOOGLE = 'xmlns:g="http://base.google.com/ns/1.0"'
@@ -112,3 +115,12 @@ def test_a_look_up_by_key_or_indexed_column_uses_its_index(catalogue, query):
         cursor.execute(f"EXPLAIN {'QUERY PLAN' if connection.vendor == 'sqlite' else ''} {sql}", values)
         plan = str(cursor.fetchall())
     assert "SEARCH" in plan or "Index Cond" in plan
+
+
+def test_a_description_that_is_all_markup_keeps_its_text(shop):
+    parts = (
+        "<ITEM_ID>1</ITEM_ID><PRODUCTNAME>Tea</PRODUCTNAME><PRICE_VAT>1</PRICE_VAT><URL>https://shop.example/1</URL>"
+    )
+    feed = f"<SHOP><SHOPITEM>{parts}<DESCRIPTION><p>Green.</p><p>Fresh.</p></DESCRIPTION></SHOPITEM></SHOP>"
+    shop.run(feed, "Goods", target="table")
+    assert json.loads(next(export_table(shop.workspace.tables.get(), False)))["description"] == "Green. Fresh."

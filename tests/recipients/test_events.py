@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from recipients import lists
 from recipients.exports import export_events
 from tests.support.forms import text_of
-from tests.support.shop import ANN, BO, Shop, counts, problems
+from tests.support.shop import ANN, BO, CY, Shop, counts, problems
 
 PURCHASES = {
     "email": "email",
@@ -109,3 +109,59 @@ def test_without_ids_overlapping_files_add_only_what_is_new(shop, files):
         assert counts(result).get("created", 0) == (Counter(records) - stored).total()
         stored |= Counter(records)
         assert Counter((event[0], event[3]["total"]) for event in events(shop)) == stored
+
+
+def test_a_change_of_the_mapping_does_not_double_the_history(shop):
+    content = f"no,email,day,total,coupon\n1,{ANN},2024-01-01,5,A\n2,{ANN},2024-01-01,6,B\n3,{BO},2024-01-01,7,\n"
+    run(shop, content, mapping=PURCHASES)
+    assert counts(run(shop, content, mapping=PURCHASES | {"coupon": "coupon"})) == {"updated": 2, "unchanged": 1}
+    assert [event[3] for event in events(shop)] == [
+        {"total": 5, "coupon": "A"},
+        {"total": 6, "coupon": "B"},
+        {"total": 7},
+    ]
+    assert counts(run(shop, content)) == {"unchanged": 3}
+    assert counts(run(shop, content, mapping=PURCHASES | {"coupon": "coupon", "id": "no"})) == {"updated": 3}
+    assert counts(run(shop, f"{content}4,{ANN},2024-01-01,8,\n")) == {"created": 1, "unchanged": 3}
+
+
+def test_name_and_id_are_the_events_beside_time_unless_they_look_like_people(shop):
+    run(shop, f"id,email,name,time\n1,{ANN},purchase,2024-01-01\n")
+    run(shop, f"id,email,name,time\n1,{BO},Bo Birch,2024-01-01\n", "Visits")
+    assert [(event[1], event[3]) for event in events(shop)] == [
+        ("purchase", {}),
+        ("Visits", {"id_2": "1", "name_2": "Bo Birch"}),
+    ]
+
+
+def test_undo_leaves_an_event_that_a_later_run_has_corrected(shop):
+    first = run(
+        shop, f"no,email,day,total\n1,{ANN},2024-01-01,5\n2,{ANN},2024-01-01,6\n", mapping=PURCHASES | {"id": "no"}
+    )
+    second = run(shop, f"no,email,day,total\n1,{ANN},2024-01-01,9\n")
+    assert "a later run has changed, which were kept: 1" in " ".join(shop.undo(first))
+    assert [event[3] for event in events(shop)] == [{"total": 9}]
+    shop.undo(second)
+    assert events(shop) == []
+
+
+def test_a_full_dataset_keeps_the_events_of_rejected_records(shop):
+    content = (
+        f"no,email,day,total\n1,{ANN},2024-01-01,5\n2,{BO},2024-01-02,6\n3,{CY},2024-01-03,7\n4,{CY},2024-01-04,8\n"
+    )
+    spoiled = content.replace(ANN, "ann@").replace("2024-01-02", "never").rpartition("4,cy")[0]
+    for name, ids in (("With", {"id": "no"}), ("Without", {})):
+        run(shop, content, name, mapping=PURCHASES | ids | {"name": {"value": name}}, dataset="full")
+        assert counts(run(shop, spoiled, name)) == {"unchanged": 1, "rejected": 2, "removed": 1}
+
+
+def test_an_event_finds_a_client_id_that_the_same_file_gives(shop):
+    mapping = {
+        "email": "email",
+        "client_id": "no",
+        "name": {"value": "call"},
+        "time": "day",
+        "recipient.client_id": "no",
+    }
+    result = run(shop, f"no,email,day\n7,{ANN},2024-01-01\n7,,2024-01-02\n", mapping=mapping)
+    assert ([event[0] for event in events(shop)], "no recipient has yet: 1" in result.warnings[0]) == ([ANN, ANN], True)

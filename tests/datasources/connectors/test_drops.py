@@ -13,7 +13,7 @@ from datasources.runs.decisions import discard
 from delivery.models import FeedItem
 from delivery.sending.waiting import send_now
 from tests.delivery.conftest import feed, item
-from tests.support.shop import ANN, BO, counts, failure
+from tests.support.shop import ANN, BO, counts, failure, outcomes
 from workspaces.errors import UserError
 
 BROKEN = 'email,city\n"never closed'
@@ -237,7 +237,7 @@ def test_every_campaign_gets_the_items_of_every_file_once(shop, sftp, mail):
 
     def sent(name):
         before = len(mail.received)
-        send_now(campaigns[name], "test")
+        outcomes(send_now(campaigns[name], "test"))
         return [int(message["Subject"]) for message in mail.to(ANN)[before:]]
 
     shop.source("Orders", target="delivery", **sftp.settings("*.xml"))
@@ -250,3 +250,23 @@ def test_every_campaign_gets_the_items_of_every_file_once(shop, sftp, mail):
     assert (sent("Receipts"), sent("Reviews")) == ([5], [1, 2, 3, 4, 5])
     put("e.xml", 6)
     assert (sent("Reviews"), FeedItem.objects.count()) == ([6], 1)
+    put("f.xml", 7)
+    assert sent("Reviews") == [7]
+    campaigns["Later"] = shop.campaign(name="Later", feed="Orders")
+    put("g.xml", 6, 8)
+    shop.undo(shop.sync(name="Orders"))
+    shop.sync(feed(item(ANN, "<subject>10</subject>")), "Orders", paused=False)
+    assert (sent("Later"), sent("Receipts")) == ([10], [6, 7, 10])
+
+
+def test_a_send_does_not_take_an_older_listing_for_its_refresh(shop, sftp, mail):
+    shop.run(f"email\n{ANN}\n{BO}\n")
+    for name in "abc":
+        sftp.put(f"{name}.csv", f"email\n{name}@example.com\n")
+    first = shop.sync(
+        name="Bounces", target="unsubscribes", before_campaign=True, max_opted_out="off", **sftp.settings("*.csv")
+    )
+    sftp.put("d.csv", f"email\n{ANN}\n")
+    assert first.followers.get().is_active
+    shop.send()
+    assert mail.addresses == [BO]

@@ -1,0 +1,32 @@
+from datasources.models.alerts import Alert, Webhook
+from datasources.models.drops import DroppedFile, Outcome
+from datasources.models.history import Change, Example, Problem, describe_problem
+from datasources.models.jobs import ACTIVE, JOB_MODELS, OUTCOMES, Analysis, Heartbeat, Job, Run, Status, Trigger, Undo
+from datasources.models.short_cuts import FingerprintBlock, Version
+from datasources.models.sources import Condition, Source, Upload
+
+__all__ = [
+    "ACTIVE",
+    "JOB_MODELS",
+    "OUTCOMES",
+    "Alert",
+    "Analysis",
+    "Change",
+    "Condition",
+    "DroppedFile",
+    "Example",
+    "FingerprintBlock",
+    "Heartbeat",
+    "Job",
+    "Outcome",
+    "Problem",
+    "Run",
+    "Source",
+    "Status",
+    "Trigger",
+    "Undo",
+    "Upload",
+    "Version",
+    "Webhook",
+    "describe_problem",
+]

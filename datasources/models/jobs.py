@@ -1,0 +1,196 @@
+from typing import Any, ClassVar
+
+import msgspec
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+
+from datasources.mapping.structure import Structure
+from datasources.models.sources import Source, Upload
+
+OUTCOMES = ("created", "updated", "unchanged", "duplicates", "skipped", "rejected")
+COUNTS = ("read", *OUTCOMES, "removed", "invalid_values")
+
+
+class Status(models.TextChoices):
+    QUEUED = "queued"
+    RUNNING = "running"
+    SUCCEEDED = "succeeded"
+    UNCHANGED = "unchanged"
+    PREVIEWED = "previewed"
+    HELD = "held"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+    UNDONE = "undone"
+
+
+ACTIVE = (Status.QUEUED, Status.RUNNING)
+
+
+class Trigger(models.TextChoices):
+    HAND = "hand", "By hand"
+    SCHEDULE = "schedule", "On schedule"
+    COMMAND = "command", "From the command line"
+    CAMPAIGN = "campaign", "Before a campaign"
+    API = "api", "Through the API"
+    RETRY = "retry", "After an interruption"
+
+
+class Job(models.Model):
+    """Background work on a source. The row is the truth, and a task only nudges a worker to look at it."""
+
+    # Keeps the locks of different kinds of job apart.
+    lock_space: ClassVar[int]
+
+    source = models.ForeignKey(Source, models.CASCADE)
+    upload = models.ForeignKey(Upload, models.SET_NULL, null=True, related_name="+")
+    upload_name = models.CharField(max_length=255, blank=True)
+    status = models.CharField(max_length=16, choices=Status, default=Status.QUEUED)
+    trigger = models.CharField(max_length=16, choices=Trigger)
+    actor = models.CharField("started by", max_length=254, blank=True)
+    message = models.TextField(blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    nudged_at = models.DateTimeField(default=timezone.now)
+    started_at = models.DateTimeField(null=True)
+    finished_at = models.DateTimeField(null=True)
+    # These two are read and written through `jobs.channels`.
+    progress = models.JSONField(default=dict)
+    cancel_requested = models.BooleanField(default=False)
+
+    class Meta:
+        abstract = True
+        ordering = ["-id"]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["source"], condition=models.Q(status__in=ACTIVE), name="one_active_%(class)s"
+            )
+        ]
+
+    def row(self) -> models.QuerySet[Any]:
+        """For conditional updates."""
+        return type(self)._default_manager.filter(pk=self.pk)
+
+    @property
+    def saved_mapping(self) -> Any:
+        return self.source.mapping
+
+    def is_same_request(self, details: dict[str, Any]) -> bool:
+        """Whether someone who asks for a job with these details can join this one."""
+        return True
+
+    @property
+    def is_active(self) -> bool:
+        return self.status in ACTIVE
+
+    @property
+    def key(self) -> str:
+        return f"{self._meta.model_name}-{self.pk}"
+
+    @property
+    def seconds(self) -> float | None:
+        return (self.finished_at - self.started_at).total_seconds() if self.finished_at and self.started_at else None
+
+
+class Run(Job):
+    lock_space = 1
+
+    # Settings that hold for this run alone.
+    overrides = models.JSONField(default=dict)
+    # Whether the suggested mapping may become the source's own.
+    may_save_mapping = models.BooleanField(default=True)
+    is_preview = models.BooleanField(default=False)
+    # The file of a drop that it read, as it then was, and the run that took the file before.
+    file_name = models.TextField(blank=True)
+    file_stamp = models.TextField(blank=True)
+    file_checksum = models.CharField(max_length=64, blank=True)
+    follows = models.ForeignKey("self", models.SET_NULL, null=True, related_name="followers")
+    # Each guard that holds it, or would: its `text`, and the `topic` of its examples.
+    holds = models.JSONField(default=list)
+    approved_by = models.CharField(max_length=254, blank=True)
+    # For undo: the target, the scope if the run changed anything there, and what the writer noted.
+    target = models.CharField(max_length=32, blank=True)
+    scope = models.TextField(blank=True)
+    written = models.JSONField(default=dict)
+    # Its problems and history have been deleted.
+    is_expired = models.BooleanField(default=False)
+    counts = models.JSONField(default=dict)
+    changed_fields = models.JSONField(default=dict)
+    warnings = models.JSONField(default=list)
+    problem_groups = models.JSONField(default=list)
+    # What it takes to show and correct problems: what a position counts, where each file of an archive starts,
+    # and how the input was mapped. The mapping is a list of pairs, which keeps its order.
+    unit = models.CharField(max_length=16, default="Record")
+    starts = models.JSONField(default=list)
+    paths = models.JSONField(default=list)
+    mapping = models.JSONField(default=list)
+    date_order = models.CharField(max_length=3, blank=True)
+
+    class Meta(Job.Meta):
+        indexes = [
+            models.Index(fields=["status", "source", "id"], name="run_by_status"),
+            models.Index(fields=["source", "id"], name="run_by_source"),
+        ]
+
+    def __str__(self) -> str:
+        return f"Run {self.pk}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("run", args=[self.pk])
+
+    @property
+    def saved_mapping(self) -> Any:
+        return dict(self.overrides.get("mapping", ())) or self.source.mapping
+
+    def is_same_request(self, details: dict[str, Any]) -> bool:
+        return self.is_preview == details.get("is_preview", False)
+
+    @property
+    def can_be_undone(self) -> bool:
+        return self.status == Status.SUCCEEDED and not self.is_expired
+
+    @property
+    def all_counts(self) -> dict[str, int]:
+        return {name: self.counts.get(name, 0) for name in COUNTS}
+
+
+class Analysis(Job):
+    """One Display structure."""
+
+    lock_space = 2
+
+    result = models.TextField(blank=True)
+
+    def __str__(self) -> str:
+        return f"Analysis {self.pk}"
+
+    @property
+    def structure(self) -> Structure:
+        return msgspec.json.decode(self.result, type=Structure)
+
+
+class Undo(Job):
+    lock_space = 3
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="undos")
+    with_opt_outs = models.BooleanField(default=False)
+    # Sentences that say what was taken back, and what was left alone.
+    report = models.JSONField(default=list)
+
+    def __str__(self) -> str:
+        return f"Undo of run {self.run_id}"
+
+    def is_same_request(self, details: dict[str, Any]) -> bool:
+        return (self.run, self.with_opt_outs) == (details["run"], details["with_opt_outs"])
+
+
+JOB_MODELS: tuple[type[Job], ...] = (Run, Analysis, Undo)
+
+
+class Heartbeat(models.Model):
+    """When the scheduler, or an import worker, last showed that it is alive."""
+
+    name = models.CharField(max_length=32, primary_key=True)
+    time = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return self.name
