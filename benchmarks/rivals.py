@@ -73,6 +73,8 @@ def rivals(subject: "Subject", folder: Path, rows: int) -> None:
     from benchmarks.measuring import Figure, follow, report
 
     environment = os.environ | {"RUNTIME__DLTHUB_TELEMETRY": "false", "DLT_DATA_DIR": str(subject.folder)}
+    # Compressing its intermediate files would take most of dlt's time.
+    environment |= {"DATA_WRITER__DISABLE_COMPRESSION": "true", "RUNTIME__LOG_LEVEL": "ERROR"}
     for name, label, count in (
         ("dlt", "dlt", rows),
         ("import_export", f"django-import-export ({_ROWS_FOR_IMPORT_EXPORT:,} rows)", _ROWS_FOR_IMPORT_EXPORT),

@@ -74,10 +74,8 @@ class Ledger:
             self._keep(~_among(self._stored[1], np.union1d(self._doubted, touched)))
         templates = [column.entry.template for column in mapper.columns if column.entry.kind == "template"]
         reads_any = filter_reads_any_path(mapper.config["filter"]) or any(one.reads_any_path for one in templates)
-        known = array("Q")
-        known.frombytes(self._stored[0].data.cast("B"))
+        known = self._stored[0].data.cast("B").cast("Q")
         self.sieve = Sieve(int(self._seed[:16], 16), None if reads_any else mapper.paths, known)
-        self._stored[0] = _numbers(known)
         self._sightings = np.zeros(len(known), np.uint32)
         # For each staged record: its digest or 0, and a hash of each key or 0.
         self._staged = [array("Q") for _ in range(1 + len(rules.keys))]

@@ -6,6 +6,7 @@ from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import repeat
+from pickle import PickleBuffer
 from typing import Any
 
 from xxhash import xxh3_64_intdigest
@@ -17,7 +18,11 @@ class Sieve:
     # The paths that the mapping reads, or None if it may read any.
     paths: Sequence[str] | None
     # The digests of the records to pass over, sorted.
-    known: "array[int]"
+    known: memoryview
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Neither process then holds a second copy."""
+        return _sieve_of, (self.seed, self.paths, PickleBuffer(self.known))
 
     def place_of(self, digest: int) -> int:
         """Its index in `known`, or -1."""
@@ -35,6 +40,10 @@ class Sieve:
         order, places = np.argsort(wanted), np.empty(len(wanted), np.intp)
         places[order] = np.searchsorted(known[:-1], wanted[order])
         return list(np.where(known[places] == wanted, places, -1).tolist())
+
+
+def _sieve_of(seed: int, paths: Sequence[str] | None, known: bytes) -> Sieve:
+    return Sieve(seed, paths, memoryview(known).cast("Q"))
 
 
 def digests_of(spellings: Iterable[bytes], seed: int) -> list[int]:

@@ -52,7 +52,7 @@ def parsed_elsewhere(reader: Reader, method: str, *arguments: Any, skip: int = 0
         assert process.stdin and process.stdout
         try:
             with suppress(BrokenPipeError), process.stdin:
-                pickle.dump((portable, method, arguments, skip), process.stdin)
+                pickle.dump((portable, method, arguments, skip), process.stdin, protocol=5)
             while isinstance(message := _receive(process.stdout), tuple):
                 reader.input.on_progress(message[0])
                 yield message[1]

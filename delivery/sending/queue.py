@@ -50,11 +50,13 @@ def add_messages(campaign: Campaign, send: Send | None, rows: QuerySet[Any], sta
     else:
         rows, columns, selected = rows.values("email", "id"), "recipient_id", "a.id"
     query, values = rows.query.sql_with_params()
+    # Counting works the whole audience out first. PostgreSQL might otherwise scan the growing table for each person.
     with connection.cursor() as cursor:
         cursor.execute(
             f"""INSERT INTO delivery_message (campaign_id, send_id, status, time, detail, attempts, email, {columns})
-                SELECT %s, %s, %s, %s, '', 0, a.email, {selected} FROM ({query}) a""",
-            [campaign.pk, send.pk if send else None, status.value, _now(), *values],
+                WITH a AS MATERIALIZED ({query})
+                SELECT %s, %s, %s, %s, '', 0, a.email, {selected} FROM a WHERE (SELECT count(*) FROM a) > 0""",
+            [*values, campaign.pk, send.pk if send else None, status.value, _now()],
         )
         added = int(cursor.rowcount)
     note_growth(Message, added, 0, "campaign_id", "send_id", "status", "email", "recipient_id")

@@ -2,12 +2,15 @@ from datetime import UTC, datetime, timedelta
 from unittest.mock import patch
 
 import pytest
+from django.db import connection, transaction
 from django.utils import timezone
 
 from delivery.campaigns.audience import Audience, Reach
 from delivery.models import Message
+from delivery.sending.queue import add_messages
 from headwater.configuration import apply_configuration, as_toml, configuration_of
 from recipients.lists import edit_recipient
+from tests.delivery.conftest import people
 from tests.support.forms import text_of
 from tests.support.shop import ANN, BO, CY, outcomes
 from workspaces.errors import UserError
@@ -117,3 +120,17 @@ def test_a_campaign_goes_through_the_configuration_file_unchanged(shop):
 def test_a_wrong_setting_is_refused(shop, settings, message):
     with pytest.raises(UserError, match=message):
         shop.campaign(**settings)
+
+
+def test_the_audience_is_worked_out_before_the_first_message_is_added(shop):
+    """Counted in pages read, which would otherwise grow with the square of the audience."""
+    if connection.vendor != "postgresql":
+        pytest.skip("for the round on PostgreSQL")
+    shop.run(people(3000))
+    campaign = shop.campaign()
+    with connection.cursor() as cursor:
+        cursor.execute("VACUUM ANALYZE")
+        with transaction.atomic():
+            assert add_messages(campaign, None, Audience(campaign, campaign.config).due) == 3000
+            cursor.execute("SELECT pg_stat_get_xact_blocks_fetched('delivery_message'::regclass)")
+            assert cursor.fetchone()[0] < 10 * 3000

@@ -263,8 +263,8 @@ def test_a_line_is_passed_over_only_if_its_cells_would_be(monkeypatch, earlier, 
         return [sorted(chain.from_iterable(part), key=str) for part in parts]
 
     monkeypatch.setattr("datasources.formats.base.CHUNK_BYTES", 24)
-    known = read(earlier, lambda reader: reader.sifted(Sieve(1, None, array("Q"))))[2]
-    sieve, lines = Sieve(1, None, array("Q", sorted(set(known)))), [*later, *earlier, *later]
+    known = read(earlier, lambda reader: reader.sifted(Sieve(1, None, memoryview(array("Q")))))[2]
+    sieve, lines = Sieve(1, None, memoryview(array("Q", sorted(set(known))))), [*later, *earlier, *later]
     by_cells = read(lines, lambda reader: (sift(batch, sieve) for batch in reader.batches()))
     assert read(lines, lambda reader: reader.sifted(sieve)) == by_cells
 
