@@ -9,7 +9,7 @@ from benchmarks.measuring import Subject
 from tests.support.services import Postgres
 
 _USUAL = {one.__name__: one for one in (imports.start, imports.csv, imports.trees, imports.events, imports.feed)}
-_USUAL |= {"pages": pages.pages, "send": sending.send}
+_USUAL |= {"gzip": imports.gzipped, "query": imports.query, "pages": pages.pages, "send": sending.send}
 _ONLY_ON_POSTGRESQL = {"tenfold": imports.tenfold, "rivals": rivals.rivals}
 
 
@@ -22,6 +22,7 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--database", choices=["sqlite", "postgresql"], help="default: both")
     parser.add_argument("--inputs", type=Path, help="a folder that keeps the generated files for the next time")
+    parser.add_argument("--set", action="append", default=[], metavar="NAME=VALUE", help="a setting of PostgreSQL's")
     options = parser.parse_args()
     if unknown := set(options.suites) - suites.keys():
         parser.error(f"no such suite: {min(unknown)}")
@@ -30,7 +31,7 @@ def main() -> None:
         for name in options.suites or _USUAL:
             for database in [options.database] if options.database else ["sqlite", "postgresql"]:
                 if database == "postgresql" or name in _USUAL:
-                    with closing(Postgres(durable=True)) if database == "postgresql" else nullcontext() as server:
+                    with closing(Postgres(options.set)) if database == "postgresql" else nullcontext() as server:
                         subject = Subject(Path(folder), server)
                         suites[name](subject, options.inputs or Path(folder), options.rows)
                     shutil.rmtree(subject.folder)

@@ -1,12 +1,16 @@
+import gzip
 import json
+import shutil
 import subprocess
 import sys
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 from statistics import median
 
 from benchmarks import floor, inputs
 from benchmarks.measuring import Figure, Subject, follow, report, seconds_of
+from tests.support.services import Postgres
 
 _ORDERS = """
 [[source]]
@@ -67,6 +71,24 @@ def trees(subject: Subject, folder: Path, rows: int) -> None:
         own = subject.another()
         report(subject.database, f"{kind.upper()}, first load", load(own, first, created=rows), bare)
         report(subject.database, f"{kind.upper()}, 1% changed", load(own, changed, updated=rows // 100), bare)
+
+
+def gzipped(subject: Subject, folder: Path, rows: int) -> None:
+    file, packed = inputs.contacts(folder, rows), subject.folder / "contacts.csv.gz"
+    with file.open("rb") as plain, gzip.open(packed, "wb", compresslevel=1) as stream:
+        shutil.copyfileobj(plain, stream)
+    report(subject.database, "First load, gzipped", load(subject, packed, created=rows), floor_of(subject)(file))
+
+
+def query(subject: Subject, folder: Path, rows: int) -> None:
+    file = inputs.contacts(folder, rows)
+    subject.installation.environment["HEADWATER_ALLOW_NETWORKS"] = "127.0.0.1/32"
+    with closing(Postgres()) as shop:
+        floor.load_postgresql(file, shop.url())
+        subject.apply(f'[[source]]\nname = "Shop"\nurl = "{shop.url()}"\ntable = "bare"\nkey = "client_id"\n')
+        figure = subject.measure("sync", "Shop", "--json")
+    assert json.loads(subject.output())["counts"]["created"] == rows
+    report(subject.database, "First load, from a PostgreSQL table", figure, floor_of(subject)(file))
 
 
 def events(subject: Subject, folder: Path, rows: int) -> None:

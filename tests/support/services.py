@@ -47,11 +47,11 @@ def is_listening(port):
 
 
 class Postgres:
-    def __init__(self, durable=False):
+    def __init__(self, settings=("fsync=off",)):
         debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"), reverse=True)
         self.bin = Path(program("initdb", *debian)).resolve().parent
         self._folder = tempfile.mkdtemp(prefix="headwater-postgres-")
-        self._options = [] if durable else ["-c", "fsync=off"]
+        self._options = [f"--{setting}" for setting in settings]
         # PostgreSQL refuses to run as root.
         self._as = {"user": "nobody", "cwd": self._folder} if os.geteuid() == 0 else {}
         if self._as:
