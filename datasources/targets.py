@@ -95,7 +95,7 @@ class Diff:
     opted_out_among: int = 0
     # Whether it writes something that no count shows.
     writes_more: bool = False
-    # Its records have nothing in common with the stored ones, as an error message would not.
+    # Its new records share no name with those that go, as when an error message comes in place of the data.
     is_of_another_kind: bool = False
     # In the order of the input.
     rejections: Iterable[Rejection] = ()

@@ -1,4 +1,4 @@
-"""Passes over the lines of a CSV file that a sieve knows, without parsing them: that halves a re-import's time.
+"""Passes over the lines of a CSV file that a sieve knows, without parsing them.
 
 A line without quotes is its cells with delimiters between them, so it gives the digest that its cells would.
 """
