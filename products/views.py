@@ -1,7 +1,6 @@
 from typing import Any
 
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.db.models import F
 from django.http import Http404, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
@@ -56,7 +55,7 @@ def table_index(request: Request) -> HttpResponse:
 def table_page(request: Request, pk: int) -> HttpResponse:
     table = _table(request, pk)
     rows: Any = Rows(table, search=search_text(request), order=request.GET.get("sort", ""))
-    page = Paginator(rows, _ROWS_ON_A_PAGE).get_page(request.GET.get("page"))
+    page = page_of(request, rows, _ROWS_ON_A_PAGE)
     context = {
         "table": table,
         "columns": table.columns,

@@ -1,7 +1,7 @@
 """What the product's management commands share."""
 
 from argparse import ArgumentParser
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError, call_command
@@ -13,6 +13,9 @@ from workspaces.accounts import DEFAULT_WORKSPACE, workspace_named
 from workspaces.downloads import json_line
 from workspaces.errors import UserError
 from workspaces.models import Workspace
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
 
 ACTOR = "command line"
 
@@ -53,6 +56,14 @@ class ProductCommand(BaseCommand):
 
     def print_json(self, value: Any) -> None:
         self.stdout.write(json_line(value))
+
+
+def terminal_bar(redirect_stdout: bool = True) -> "Progress":
+    # Imported here to spare the start-up of commands that show none.
+    from rich.console import Console
+    from rich.progress import Progress
+
+    return Progress(console=Console(stderr=True), transient=True, redirect_stdout=redirect_stdout)
 
 
 class WorkspaceCommand(ProductCommand):

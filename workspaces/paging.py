@@ -22,13 +22,13 @@ def searched(request: HttpRequest, rows: QuerySet[Any, Any], *columns: str) -> Q
 
 
 def page_of(
-    request: HttpRequest, rows: QuerySet[Any, Any], size: int = PAGE_SIZE, count: int | None = None
+    request: HttpRequest, rows: Any, size: int = PAGE_SIZE, count: int | None = None, parameter: str = "page"
 ) -> Page[Any]:
-    """A `count` that is known spares the query for it."""
+    """Of anything that can be counted and sliced. A `count` that is known spares the query for it."""
     paginator = Paginator(rows, size)
     if count is not None:
         paginator.count = count
-    return paginator.get_page(request.GET.get("page"))
+    return paginator.get_page(request.GET.get(parameter))
 
 
 def sorted_by_request(

@@ -18,7 +18,7 @@ from datasources.jobs.tracker import Observer
 from datasources.models import Run, Source, Status, Trigger
 from datasources.runs.reports import run_report
 from datasources.sources.saving import source_named
-from workspaces.commands import ACTOR, WorkspaceCommand
+from workspaces.commands import ACTOR, WorkspaceCommand, terminal_bar
 from workspaces.errors import UserError
 from workspaces.models import Workspace
 
@@ -57,10 +57,7 @@ class JobCommand(WorkspaceCommand):
         if not self.stderr.isatty():
             yield None
             return
-        from rich.console import Console
-        from rich.progress import Progress
-
-        with Progress(console=Console(stderr=True), transient=True) as bar:
+        with terminal_bar() as bar:
             task = bar.add_task("Starting", total=1)
             yield lambda now: bar.update(
                 task, description=f"{now.label} ({now.read:,} read)", completed=min(now.share, 0.99)

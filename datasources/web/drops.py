@@ -3,7 +3,6 @@
 from typing import Any
 
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
@@ -13,7 +12,7 @@ from datasources.drops.queue import waiting_files
 from datasources.jobs.starting import start_run
 from datasources.models import Source
 from datasources.web.lookups import source_of
-from workspaces.paging import search_text
+from workspaces.paging import page_of, search_text
 from workspaces.scoping import Request, workspace_view
 
 _SHOWN = 10
@@ -26,7 +25,7 @@ def drop_context(request: Request, source: Source) -> dict[str, Any]:
     text = search_text(request)
     waiting, done = waiting_files(source), source.dropped_files.filter(is_waiting=False).order_by("-place", "-name")
     ids = [pk for files in (waiting, done) for pk in files.filter(name__icontains=text).values_list("pk", flat=True)]
-    page = Paginator(ids, _SHOWN).get_page(request.GET.get("files"))
+    page = page_of(request, ids, _SHOWN, parameter="files")
     files = source.dropped_files.select_related("run").in_bulk(list(page))
     first = waiting.select_related("run").first()
     return {

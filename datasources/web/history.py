@@ -1,10 +1,10 @@
 from typing import Any
 
-from django.core.paginator import Paginator
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from datasources.models import Change, Run
+from workspaces.paging import page_of
 
 _SHOWN = 25
 
@@ -15,6 +15,6 @@ def history_of(subject: str, row: object) -> QuerySet[Change]:
 
 def history_context(request: HttpRequest, subject: str, row: object, created_by_run: int | None) -> dict[str, Any]:
     return {
-        "history": Paginator(history_of(subject, row), _SHOWN).get_page(request.GET.get("history")),
+        "history": page_of(request, history_of(subject, row), _SHOWN, parameter="history"),
         "created_by": Run.objects.filter(pk=created_by_run or 0).first(),
     }

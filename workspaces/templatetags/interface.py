@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django import template
+from django.template.defaulttags import querystring
 from django.utils import timezone
 from django.utils.formats import date_format
 from django.utils.html import escape, format_html
@@ -80,6 +81,4 @@ def sort_heading(context: Any, name: str, label: str, initially: str = "") -> di
 @register.simple_tag(takes_context=True)
 def page_link(context: Any, parameter: str, number: int) -> str:
     """`parameter` is for a page that has a second table."""
-    query = context["request"].GET.copy()
-    query[parameter or "page"] = number
-    return f"?{query.urlencode()}"
+    return querystring(context, None, **{parameter or "page": number})

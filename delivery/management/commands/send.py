@@ -11,7 +11,7 @@ from delivery.management.base import CampaignCommand, existing_campaign
 from delivery.models import Send, SendStatus
 from delivery.sending.reports import progress_of, send_report
 from delivery.sending.waiting import send_now
-from workspaces.commands import ACTOR
+from workspaces.commands import ACTOR, terminal_bar
 from workspaces.models import Workspace
 
 
@@ -39,9 +39,6 @@ class Command(CampaignCommand):
         if not self.stderr.isatty():
             yield lambda send: None
             return
-        from rich.console import Console
-        from rich.progress import Progress
-
         ended = threading.Event()
 
         def follow(pk: int) -> None:
@@ -51,7 +48,7 @@ class Command(CampaignCommand):
                 bar.update(task, description=send.get_status_display(), completed=done, total=total or None)
             connection.close()
 
-        with Progress(console=Console(stderr=True), transient=True) as bar:
+        with terminal_bar() as bar:
             task = bar.add_task("Starting", total=None)
             try:
                 yield lambda send: threading.Thread(target=follow, args=[send.pk], daemon=True).start()

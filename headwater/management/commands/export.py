@@ -8,7 +8,7 @@ from delivery.content import content_sources, export_content
 from products.tables import export_table, table_named
 from recipients.exports import export_events, export_opt_outs, export_recipients
 from recipients.lists import list_named, members_of
-from workspaces.commands import WorkspaceCommand
+from workspaces.commands import WorkspaceCommand, terminal_bar
 from workspaces.errors import UserError
 from workspaces.models import Workspace, name_key
 
@@ -43,10 +43,7 @@ _WHOLE: dict[str, Callable[[Workspace, bool], Iterator[str]]] = {
 
 
 def _with_progress(pieces: Iterator[str]) -> Iterator[str]:
-    from rich.console import Console
-    from rich.progress import Progress
-
-    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+    with terminal_bar(redirect_stdout=False) as bar:
         task, lines = bar.add_task("Starting", total=None), 0
         for text in pieces:
             lines += text.count("\n")
