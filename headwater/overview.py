@@ -102,8 +102,7 @@ def overview(request: Request) -> HttpResponse:
     context = {
         "has_sources": bool(campaigns or destinations) or sources.exists(),
         "steps": first_steps(request.workspace),
-        "silence": _silence(),
-        "hold_up": health.hold_up(),
+        "warnings": [text for text in (_silence(), health.hold_up()) if text],
         "attention": list(
             chain(
                 *map(_sends_needing_attention, campaigns),

@@ -10,6 +10,7 @@ from core.models import Alert
 from datasources.models import Run, Source
 from datasources.runs.decisions import approve, discard
 from tests.support.forms import form_data, text_of
+from tests.support.heartbeats import everything_answers
 from tests.support.shop import ANN, BO, failure, work_off_the_queue
 
 GOOD = f"email\n{ANN}\n"
@@ -38,6 +39,7 @@ def test_a_source_fails_until_its_own_address_works(shop, editor, site, mail):
     assert events() == ["failing"]
     site.pages["/c"] = GOOD
     shop.run()
+    everything_answers()
     assert events() == ["failing", "recovered"] and "Nothing needs your attention" in editor.get("/").text
 
 

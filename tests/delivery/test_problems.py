@@ -17,6 +17,7 @@ from delivery.sending import controls, queue
 from delivery.sending.reports import send_report
 from tests.delivery.conftest import feed, item, people
 from tests.support.forms import text_of
+from tests.support.heartbeats import everything_answers
 from tests.support.mail_server import DROP, body
 from tests.support.shop import ANN, BO, CY, outcomes
 from workspaces.models import Role
@@ -54,6 +55,7 @@ def test_problems_show_on_the_campaign_and_the_overview_until_they_are_tried_aga
     assert (outcomes(send), body(mail.to(BO)[0])[:6], mail.mailed_twice) == ({"sent": 2, "unknown": 1}, "Mended", [])
     assert "It is unknown whether" in text_of(editor.get("/"))
     editor.post(f"/sends/{send.pk}/dismiss/")
+    everything_answers()
     assert (FINE in text_of(editor.get("/")), events()) == (True, [])
 
 
@@ -70,6 +72,7 @@ def test_trying_again_leaves_out_whom_another_send_has_reached(shop, mail, edito
     for send in (first, second):
         with pytest.raises(UserError, match="Another send has reached all of them"):
             controls.retry_failed(send, "test")
+    everything_answers()
     assert (FINE in text_of(editor.get("/")), mail.mailed_twice) == (True, [])
 
 
@@ -96,6 +99,7 @@ def test_a_rejected_item_is_mentioned_once_and_stays_in_view_until_it_is_sent(sh
     assert "1 rejected" in text_of(editor.get(send.get_absolute_url()))
     load(shop, item(BO))
     receipts(shop)
+    everything_answers()
     assert FINE in text_of(editor.get("/"))
 
 

@@ -6,6 +6,7 @@ from tests.destinations.conftest import on
 from tests.destinations.stand_ins.base import REFUSED_DOMAIN
 from tests.destinations.syncing import USUAL, crowd
 from tests.support.forms import form_data, text_of
+from tests.support.heartbeats import everything_answers
 from tests.support.shop import ANN
 
 HTMX = {"HX-Request": "true"}
@@ -51,6 +52,7 @@ def test_a_held_push_is_on_the_overview_and_is_decided_on_its_page(out, editor, 
     assert "Out Held It would take off 11 of 12" in text_of(editor.get("/"))
     assert "Approve" not in viewer.get(held.get_absolute_url()).text
     assert "Taken off 11" in finished(editor, editor.post(f"/pushes/{held.pk}/approve/"))
+    everything_answers()
     overview = text_of(editor.get("/"))
     assert "Nothing needs your attention" in overview and "Latest pushes" in overview
 

@@ -19,6 +19,7 @@ from datasources.jobs.starting import start
 from datasources.models import Run, Trigger
 from delivery.sending import controls
 from headwater.import_worker import ImportWorker
+from tests.support.heartbeats import everything_answers
 from tests.support.services import wait_until
 from tests.support.shop import ANN
 
@@ -167,11 +168,6 @@ def test_the_worker_is_stuck_only_while_an_overdue_job_still_wants_it(shop):
     assert worker._is_stuck()
     atomic.cancel(run)
     assert (worker._is_stuck(), worker._lineup.entries) == (False, [])
-
-
-def everything_answers():
-    for name in ("scheduler", *health.PINGED):
-        health.beat(name)
 
 
 def test_a_stuck_queue_shows_until_it_moves_again(shop, client, viewer):
