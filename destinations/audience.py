@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from core.conflicts import digest
 from core.errors import UserError
-from datasources.mapping.fields import Fields, FieldSpec
+from datasources.mapping.fields import Fields, FieldSpec, shown_name
 from destinations.models import Destination
 from destinations.platforms.spelling import in_parts
 from recipients.fields import readable_fields
@@ -73,7 +73,8 @@ class Audience:
         mapping = {} if with_every_field else destination.mapping
         known = {name_key(name): name for name in mappable_fields(self._workspace)}
         if unknown := [ours for ours in mapping.values() if name_key(ours) not in known]:
-            raise UserError(f"The mapping names the field “{unknown[0]}”, which this workspace does not have.")
+            name = shown_name(unknown[0])
+            raise UserError(f"The mapping names the field “{name}”, which this workspace does not have.")
         self.mapping = {theirs: known[name_key(ours)] for theirs, ours in mapping.items()}
         self._computed = ComputedFields(self._workspace, None if with_every_field else set(self.mapping.values()))
 

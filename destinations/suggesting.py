@@ -2,11 +2,16 @@
 
 from collections.abc import Sequence
 
-from datasources.mapping.fields import Fields, bare
+from datasources.mapping.fields import Fields, bare, own_name, type_by_name
 from destinations.audience import Person
 from destinations.platforms.base import Platform
 from destinations.platforms.fields import Misfit, RemoteField, fit
 from recipients.importing.synonyms import SYNONYMS
+
+
+def outside_name(name: str) -> str:
+    """Return what to call a field on a platform, such as news_subscription. Mailchimp keeps only the start."""
+    return f"{own_name(name)}_{kind}" if (kind := type_by_name(name)) else name
 
 
 def filled_fields(ours: Fields, sample: Sequence[Person]) -> list[str]:
@@ -24,7 +29,7 @@ def suggest_mapping(
     platform: type[Platform], remote: Sequence[RemoteField], ours: Fields, sample: Sequence[Person]
 ) -> dict[str, str]:
     """Match fields by name or label, where the sample has values for them and all of those fit."""
-    by_name = SYNONYMS | {"addr1": "street"} | {bare(name): name for name in ours}
+    by_name = SYNONYMS | {"addr1": "street"} | {bare(outside_name(name)): name for name in ours}
     mapping = {}
     for field in remote:
         matches = (by_name.get(bare(text)) for text in (field.name.rpartition(".")[2], field.label))

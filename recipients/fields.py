@@ -138,7 +138,7 @@ def delete_field(field: Field, actor: Actor) -> None:
     if field.name in STANDARD_FIELDS:
         raise UserError("A standard field cannot be deleted.")
     with writing_people(workspace, actor, is_bulk=True) as writing:
-        references.note_deletion(Thing(workspace, "field", field.name), actor.name)
+        references.note_deletion(Thing(workspace, "field", field.name, str(field)), actor.name)
         if not field.compute:
             delete_values(writing, field.name)
         field.delete()

@@ -23,9 +23,11 @@ class Thing:
     workspace: Workspace
     kind: str
     name: str
+    # What messages call it, where people do not know it by its stored name.
+    label: str = ""
 
     def __str__(self) -> str:
-        return f"the {self.kind} “{self.name}”"
+        return f"the {self.kind} “{self.label or self.name}”"
 
     def is_called(self, name: str) -> bool:
         return name_key(name) == name_key(self.name)
@@ -110,11 +112,12 @@ def rename(one: Named, kind: str, siblings: QuerySet[Any], new_name: str, actor:
         raise UserError(f"A {kind}'s name has 1 to 200 characters.")
     if siblings.filter(name_key=name_key(new_name)).exclude(pk=one.pk).exists():
         raise UserError(f"Another {kind} has this name.")
-    thing = Thing(current.workspace, kind, current.name)
+    thing = Thing(current.workspace, kind, current.name, str(current))
     if new_name != thing.name:
         follow_renaming(thing, new_name)
         siblings.filter(pk=one.pk).update(name=new_name, name_key=name_key(new_name))
-        Activity.objects.create(workspace=thing.workspace, actor=actor, text=f"Renamed {thing} to “{new_name}”.")
+        current.refresh_from_db()
+        Activity.objects.create(workspace=thing.workspace, actor=actor, text=f"Renamed {thing} to “{current}”.")
     one.refresh_from_db()
     return thing.name
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from core.errors import UserError
 from datasources.mapping.facts import INTEGER_VARIABLES
-from datasources.mapping.fields import Fields, FieldSpec, type_by_name
+from datasources.mapping.fields import Fields, FieldSpec, own_name, shown_name, type_by_name
 from datasources.mapping.members import slot_name
 from datasources.mapping.options import clean_options, implied_type, kind_of, option_tables, own_type_of
 from datasources.values import TYPES
@@ -26,7 +26,7 @@ _TYPES_WITH_RULE = {"max": ("date", "datetime", "integer", "number"), "append": 
 
 class MappingError(UserError):
     def __init__(self, field: str, problem: str) -> None:
-        super().__init__(f"In the mapping of “{field}”: {problem}")
+        super().__init__(f"In the mapping of “{shown_name(field)}”: {problem}")
         self.field, self.problem = field, problem
 
 
@@ -69,7 +69,7 @@ class Entry:
     @property
     def label(self) -> str:
         """Problems name the entry by this."""
-        return " or ".join(self.paths) if self.kind in ("column", "each") else f"{self.name} ({self.kind})"
+        return " or ".join(self.paths) if self.kind in ("column", "each") else f"{own_name(self.name)} ({self.kind})"
 
     @property
     def template(self) -> "Template":

@@ -75,7 +75,9 @@ def type_by_name(name: str) -> str:
 
 def own_name(name: str) -> str:
     """Return a field's name without the start that marks a subscription or a segment."""
-    return name.removeprefix(_TYPE_PREFIXES.get(type_by_name(name), ""))
+    # An events source writes a recipient's field as a path, such as recipient.S_vip.
+    owner, dot, last = name.rpartition(".")
+    return owner + dot + last.removeprefix(_TYPE_PREFIXES.get(type_by_name(last), ""))
 
 
 def stored_name(name: str, value_type: str) -> str:
@@ -85,7 +87,7 @@ def stored_name(name: str, value_type: str) -> str:
 
 def shown_name(name: str) -> str:
     """Return a field's name as pages tell it, such as “news (subscription)”."""
-    return f"{own_name(name)} ({kind})" if (kind := type_by_name(name)) else name
+    return f"{own_name(name)} ({kind})" if (kind := type_by_name(name.rpartition(".")[2])) else name
 
 
 def check_name_and_type(name: str, value_type: str) -> None:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from core.setting import OFF
 from datasources.guard_settings import GuardSettings
+from datasources.mapping.fields import shown_name
 from datasources.runs.findings import Findings
 from datasources.runs.reading import StagedInput
 from datasources.runs.task import Task
@@ -66,12 +67,15 @@ def _for_removals(task: Task, counts: Counter[str], diff: Diff) -> Iterator[Hold
 def _for_values(guards: GuardSettings, diff: Diff) -> Iterator[Hold]:
     for (origin, name), count, among in diff.changes.moves():
         if exceeds(guards.max_moved, count, among):
-            text = f"In {share(count, among)} known records with a value for it, {name} would get what {origin} holds."
-            yield Hold("max_moved", f"{text} Columns may be swapped or shifted.", moved_topic(origin, name))
+            text = (
+                f"In {share(count, among)} known records with a value for it, {shown_name(name)} would get what "
+                f"{shown_name(origin)} holds. Columns may be swapped or shifted."
+            )
+            yield Hold("max_moved", text, moved_topic(origin, name))
             break
     for name, count in diff.changes.cleared.most_common(3):
         if exceeds(guards.max_cleared, count, diff.known):
-            text = f"It would clear {name} in {share(count, diff.known)} known records."
+            text = f"It would clear {shown_name(name)} in {share(count, diff.known)} known records."
             yield Hold("max_cleared", text, cleared_topic(name))
     if exceeds(guards.max_opted_out, diff.opted_out, diff.opted_out_among):
         text = f"It would opt out {share(diff.opted_out, diff.opted_out_among)} people. A flag may be flipped."

@@ -6,7 +6,7 @@ from django.http import QueryDict
 from core.conflicts import NOTHING_SAVED, OPENED_WITH, Conflict, Edit, digest
 from core.errors import SettingsError
 from datasources.mapping.entries import MappingError
-from datasources.mapping.fields import FieldSpec
+from datasources.mapping.fields import FieldSpec, shown_name
 from datasources.mapping.settings import ValueSettings
 from datasources.values.constraints import Constraints, as_saved, clean_constraints
 from datasources.web.controls import form_value, value_in_words
@@ -83,7 +83,7 @@ class MappingMerge:
         subject = name.partition(":")[2]
         if name.startswith(_SETTING):
             return next((one.label for one in self._form.shown_settings if one.name == subject), "The order of dates")
-        return f"The {'mapping' if name.startswith(_FIELD) else 'set of rules'} of {subject}"
+        return f"The {'mapping' if name.startswith(_FIELD) else 'set of rules'} of {shown_name(subject)}"
 
     def _in_words(self, name: str, text: str) -> str:
         if name != f"{_SETTING}filter":

@@ -11,13 +11,14 @@ from django.shortcuts import redirect, render
 
 from core.conflicts import Edit, EditingForm
 from core.errors import SettingsError, UserError
+from datasources.mapping.fields import shown_name
 from datasources.values.text import for_display
 from destinations.audience import Audience, Person, mappable_fields
 from destinations.models import Destination
 from destinations.platforms.fields import Misfit, RemoteField, fit
 from destinations.pushes.controls import start_push
 from destinations.saving import MAPPING, checked_mapping, save_destination
-from destinations.suggesting import filled_fields, suggest_mapping
+from destinations.suggesting import filled_fields, outside_name, suggest_mapping
 from destinations.web.asking import asking
 from destinations.web.destinations import destination_of
 from workspaces.models import Role
@@ -48,7 +49,8 @@ class MappingForm(EditingForm, forms.Form):
         initial["add"] = filled if self.is_suggested and not destination.keeps_opt_outs else []
         super().__init__(self.edit.data, initial=initial)
         labels = {name: spec.label for name, spec in self.ours.items()}
-        choices = [("", "Not sent"), *labels.items(), *((one, one) for one in saved.values() if one not in labels)]
+        unknown = [(name, shown_name(name)) for name in saved.values() if name not in labels]
+        choices = [("", "Not sent"), *labels.items(), *unknown]
         for name, field in self.remote.items():
             self.fields[_ROW + name] = forms.ChoiceField(label=field.label or name, choices=choices, required=False)
         addable = [(name, labels[name]) for name in filled if name not in shown.values()]
@@ -95,13 +97,14 @@ class MappingForm(EditingForm, forms.Form):
         mapping = {name: typed[_ROW + name] for name in self.remote if typed.get(_ROW + name)}
         if bool(typed.get("new_name")) != bool(typed.get("new_field")):
             self.add_error("new_field", "Give both a name and a field, or neither.")
-        added = [(self.platform.name_for(ours), ours) for ours in typed.get("add", ())]
+        added = [(self.platform.name_for(outside_name(ours)), ours) for ours in typed.get("add", ())]
         if typed.get("new_name") and typed.get("new_field"):
             name = typed["new_name"]
             added.append((name if self.platform.takes_any_field else self.platform.name_for(name), typed["new_field"]))
         for theirs, ours in added:
             if mapping.setdefault(theirs, ours) != ours:
-                self.add_error(None, f"Two fields would be called {theirs} there. Add {ours} under a name of your own.")
+                text = f"Two fields would be called {theirs} there. Add {shown_name(ours)} under a name of your own."
+                self.add_error(None, text)
         try:
             return typed | {MAPPING: checked_mapping(mapping)}
         except SettingsError as error:

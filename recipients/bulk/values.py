@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 from core.errors import SettingsError, UserError
 from core.text import clean
-from datasources.mapping.fields import Fields, FieldSpec
+from datasources.mapping.fields import Fields, FieldSpec, shown_name
 from datasources.mapping.members import steps_of
 from datasources.mapping.options import option_tables
 from datasources.models import Source
@@ -123,11 +123,10 @@ class SetField(_OnAField):
         return WRITES.keys() - {"overwrite", "fill" if settings["value"] else ""}
 
     def title(self, settings: Settings) -> str:
+        name = shown_name(settings["field"])
         if "value" not in settings:
-            return f"Set {settings['field']}"
-        return (
-            f"Set {settings['field']} to “{settings['value']}”" if settings["value"] else f"Empty {settings['field']}"
-        )
+            return f"Set {name}"
+        return f"Set {name} to “{settings['value']}”" if settings["value"] else f"Empty {name}"
 
     def field_and_change(self, workspace: Workspace, settings: Mapping[str, str]) -> tuple[FieldSpec, Change]:
         field, text = field_called(workspace, settings["field"]), settings["value"]

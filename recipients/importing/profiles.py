@@ -6,6 +6,7 @@ from typing import Any
 from datasources.corrections.newer import sparing_newer
 from datasources.errors import RunError
 from datasources.mapping.entries import Entry
+from datasources.mapping.fields import shown_name
 from datasources.models import Source
 from datasources.staging.changes import find_changes, may_differ
 from datasources.staging.dialects import note_growth
@@ -73,7 +74,9 @@ class Profiles:
         for field in self.fields.values():
             expected = (field.name, field.type)
             if now.get(field.name.casefold(), expected if field.is_new else None) != expected:
-                raise RunError(f"The field “{field.name}” was changed during this run. Run the source again.")
+                raise RunError(
+                    f"The field “{shown_name(field.name)}” was changed during this run. Run the source again."
+                )
 
     def find_changes(self, is_changed_already: str) -> None:
         """Fill `changes`. Where the SQL over `k` and `s` holds, variables are written too."""

@@ -7,6 +7,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from core.secrets import SealedField
+from datasources.mapping.fields import shown_name
 from datasources.models import Source
 from datasources.staging.columns import CompactEncoder, KeyField
 from datasources.values import FIELD_TYPES
@@ -35,6 +36,9 @@ class Field(Named):
     class Meta:
         ordering = ["name_key"]
         constraints = [models.UniqueConstraint(fields=["workspace", "name_key"], name="field_name")]
+
+    def __str__(self) -> str:
+        return shown_name(self.name)
 
 
 class Recipient(models.Model):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from datasources.mapping.conditions import DATE_WORDS, DAY_TESTS, TEST_WORDS, Condition, Rule, days_in, parts_of
+from datasources.mapping.fields import shown_name
 from datasources.values.text import for_display
 from recipients.rules.language import TIME, figure_of, kind_of
 from recipients.rules.names import EMAIL_DOMAIN
@@ -112,7 +113,7 @@ def _clause(condition: Condition, in_event: bool = False) -> str:
         first, *others = parts = [_clause(one, in_event) for one in parts_of(condition)]
         return f"({_listed(parts, 'or' if kind == 'any' else 'and')})" if others else first
     if kind == "field":
-        label = condition[kind] if in_event else _LABELS.get(condition[kind], condition[kind])
+        label = condition[kind] if in_event else _LABELS.get(condition[kind]) or shown_name(condition[kind])
         return f"{label} {_test(condition)}"
     if kind == "mailable":
         return "they can be mailed" if condition[kind] else "they cannot be mailed"

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from core.paging import page_of
+from datasources.mapping.fields import shown_name
 from datasources.models import Run
 from datasources.models.history import differences
 from recipients.models import Doubt, Kind, LogEntry, OptOutKind, Recipient
@@ -69,6 +70,8 @@ def _step(entry: LogEntry, recipient: Recipient, runs: dict[int, Run], lists: di
     write, named = entry.write, {"name": "", **(entry.was or {}), **(entry.now or {})}
     if entry.kind in (Kind.JOINED, Kind.LEFT) and entry.subject_id in lists:
         named["list_name"] = lists[entry.subject_id or 0]
+    if entry.kind == Kind.FIELD_DELETED:
+        named["field"] = shown_name(named["field"])
     is_run = write.actor_kind == ActorKind.SOURCE
     other_address = f"For {entry.email}." if entry.email not in (None, recipient.email) else ""
     reason = _reason(entry)

@@ -72,3 +72,15 @@ def test_a_failed_push_claims_nothing_and_rejections_can_be_tried_again(out, edi
 def test_only_those_who_may_export_see_a_feeds_address(out, editor, viewer):
     url = out.destination.get_absolute_url()
     assert out.there.path in editor.get(url).text and "/published/" not in viewer.get(url).text
+
+
+@on("mailchimp")
+def test_subscriptions_and_segments_go_out_under_the_names_that_people_gave_them(out, shop, editor):
+    shop.run(f"email,S_VIP,subscriptions#Offers,subscriptions#Tips\n{ANN},Member,yes,no\n")
+    url = f"/destinations/{out.destination.pk}/mapping/"
+    added = {"add": ["S_VIP", "subscriptions#Offers", "subscriptions#Tips"]}
+    assert editor.post(url, form_data(editor.get(url), "#destination-mapping") | added).status_code == 302
+    assert set(Destination.objects.get().mapping) >= {"VIP_SEGMEN", "OFFERS_SUB", "TIPS_SUBSC"}
+    for page in (url, out.destination.get_absolute_url()):
+        text = text_of(editor.get(page))
+        assert "S_VIP" not in text and "subscriptions#" not in text
