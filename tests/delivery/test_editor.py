@@ -70,6 +70,19 @@ def test_a_draft_shows_what_someone_else_has_saved_over_it_and_can_be_discarded(
     assert blocks_in(form_data(editor.get(url), FORM)) == [text_block("Theirs")]
 
 
+def test_a_draft_without_a_name_is_called_by_the_words_of_its_subject(shop, editor):
+    titles = {
+        "{{ recipient.first_name | default('Hello') }}, your tea is here": "…, your tea is here",
+        "{% if recipient.city %} {{ recipient.city }}{% endif %} news {# short #}": "… news …",
+        "[Sale] for [FIRST_NAME] in [% city %]": "[Sale] for … in …",
+        "Half typed {{ recip": "Half typed …",
+        "{{ subject }}!": "Untitled",
+    }
+    for subject, title in titles.items():
+        editor.post("/campaigns/drafts/", {"draft": f"new-{0:016}", "name": "", "subject": subject})
+        assert f"Your drafts {title} Never saved" in text_of(editor.get("/campaigns/"))
+
+
 def test_a_new_campaigns_draft_is_listed_keeps_even_a_fault_and_follows_a_renaming(shop, editor, owner):
     form = form_data(editor.get("/campaigns/add/?layout=offer"), FORM) | {"name": "Half done"}
     url = editor.post("/campaigns/drafts/", form).json()["url"]
