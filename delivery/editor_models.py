@@ -15,6 +15,8 @@ class Picture(models.Model):
     name = models.CharField(max_length=40, unique=True)
     content = models.BinaryField()
     created_at = models.DateTimeField(default=timezone.now)
+    # It is null once the picture has been used, and so stays for good: see `unused_pictures`.
+    expires_at = models.DateTimeField(null=True, db_index=True)
 
     def __str__(self) -> str:
         return self.name

@@ -13,10 +13,10 @@ from workspaces.support import ReadOnlyAdmin, support_actor
 
 @admin.register(Picture)
 class PictureAdmin(ReadOnlyAdmin):
-    list_display = ["name", "workspace", "created_at"]
+    list_display = ["name", "workspace", "created_at", "expires_at"]
     list_filter = ["workspace"]
     search_fields = ["name"]
-    fields = ["name", "workspace", "created_at"]
+    fields = ["name", "workspace", "created_at", "expires_at"]
     actions = ["take_down"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:

@@ -2,10 +2,12 @@
 
 import hashlib
 import io
+from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
 from django.conf import settings
 from django.core.files import File
+from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
 from core.errors import UserError
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
 # An uploaded picture's address starts with this in settings, which so outlast a move to another host.
 UPLOADED = "/pictures/"
 MEDIA_TYPES = {"jpg": "image/jpeg", "png": "image/png", "gif": "image/gif"}
+_UNUSED_STAYS = timedelta(days=30)
 _MOST_MEGABYTES = 10
 _MOST_PIXELS = 50_000_000
 _MOST_FRAMES = 500
@@ -70,10 +73,12 @@ def _rewritten(content: bytes) -> tuple[bytes, str]:
 
 
 def store_picture(workspace: Workspace, file: "File[bytes]") -> str:
-    """Return the picture's path, or raise UserError. The same picture is stored once."""
+    """Return the picture's path, or raise UserError. The same picture is stored once, and expires unless it is used."""
     if file.size > _MOST_MEGABYTES * 1_000_000:
         raise UserError(f"A picture can have at most {_MOST_MEGABYTES} MB.")
     content, extension = _rewritten(file.read())
     digest = salted_hmac(f"picture {workspace.pk}", hashlib.sha256(content).digest()).hexdigest()[:32]
-    picture, _ = workspace.pictures.get_or_create(name=f"{digest}.{extension}", defaults={"content": content})
+    name, expiry = f"{digest}.{extension}", timezone.now() + _UNUSED_STAYS
+    workspace.pictures.filter(name=name, expires_at__isnull=False).update(expires_at=expiry)
+    picture, _ = workspace.pictures.get_or_create(name=name, defaults={"content": content, "expires_at": expiry})
     return picture.get_absolute_url()

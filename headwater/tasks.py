@@ -11,6 +11,7 @@ from core.alerts import outbox
 from core.jobs import health, runner
 from core.tasks import ping
 from datasources import scheduling as sources
+from delivery import unused_pictures
 from delivery.feedback import pausing, soft_bounces
 from delivery.public import mailing as sign_ups
 from delivery.sending import tick as campaigns
@@ -43,6 +44,7 @@ def tick() -> None:
         note_list_sizes()
         campaigns.delete_expired()
         soft_bounces.delete_expired()
+        unused_pictures.delete_expired()
         outbox.delete_expired_alerts()
         limit = timezone.now() - timedelta(days=settings.HISTORY_DAYS)
         for history in (log, bulk_actions, quality_checks):

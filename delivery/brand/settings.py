@@ -12,6 +12,7 @@ from delivery.brand.languages import LANGUAGES
 from delivery.declarations import SETTINGS, sender_of
 from delivery.pictures import UPLOADED
 from delivery.public_models import StoredBrand
+from delivery.unused_pictures import keep_pictures, pictures_in
 from workspaces.locking import writing_to
 from workspaces.models import Activity, Workspace
 
@@ -85,5 +86,6 @@ def save_brand(workspace: Workspace, definition: Config, actor: str) -> None:
         if changed := [name for name, value in wanted.items() if value != before[name]]:
             settings = {one.name: wanted[one.name] for one in Brand if wanted[one.name] != one.default}
             StoredBrand.objects.update_or_create(workspace=workspace, defaults={"settings": settings})
+            keep_pictures(pictures_in(wanted["logo"]))
             text = f"Changed {', '.join(changed)} of the brand."
             Activity.objects.create(workspace=workspace, actor=actor, text=text)

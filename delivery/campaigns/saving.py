@@ -12,6 +12,7 @@ from delivery.campaigns.names import names_in
 from delivery.campaigns.sources import campaigns_on_feed, feed_named
 from delivery.declarations import DEFAULTS, clean_settings
 from delivery.models import Campaign, Message
+from delivery.unused_pictures import keep_pictures, pictures_in
 from recipients.segments.checking import keeping_rules_working
 from recipients.segments.names import renamed_rule
 from workspaces.locking import writing_to
@@ -75,6 +76,7 @@ def save_campaign(campaign: Campaign, definition: Config, actor: str) -> None:
         if {"schedule", "timezone", "paused"} & set(changed) and (config["schedule"] or before["schedule"]):
             vars(campaign).update(campaign.schedule_after(timezone.now()))
         campaign.save()
+        keep_pictures(pictures_in(str(settings)))
         if changed:
             log(campaign, actor, "Added" if is_new else f"Changed {', '.join(changed)} of")
 

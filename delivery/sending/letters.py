@@ -20,6 +20,7 @@ from delivery.sending.refusals import Verdict
 from delivery.sending.smtp import Letter
 from delivery.templating.markup import plain_text
 from delivery.unsubscribing import Links
+from delivery.unused_pictures import keep_pictures, pictures_in
 from recipients.mailable import unmailable_among
 
 
@@ -56,6 +57,7 @@ class LetterWriter:
             None if self._config["feed"] else Audience(send.campaign, send.config, few=True, as_of=send.prepared_at)
         )
         self._subscription = self._audience.subscription if self._audience else ""
+        self._kept_pictures: set[str] = set()
 
     def objections(self, messages: Collection[Waiting]) -> dict[int, str]:
         """Return why each of those that must not go out now may not, by its id."""
@@ -104,6 +106,10 @@ class LetterWriter:
             return Verdict(Outcome.DEFERRED if isinstance(error, PassingError) else Outcome.FAILED, str(error))
         if not attachments and _is_empty(content, link):
             return Verdict(Outcome.EMPTY, "The template wrote nothing for this recipient.")
+        # Saving the campaign has kept its own pictures, but not those whose addresses come from data.
+        if pictures := pictures_in(*content.values()) - self._kept_pictures:
+            keep_pictures(pictures)
+            self._kept_pictures |= pictures
         if not self._account:
             kept = outbox_copy(sender, addressee, content, [one.name for one in attachments])
             return Verdict(Outcome.OUTBOX, kept=kept)

@@ -16,6 +16,7 @@ from delivery.sending.mime import Attachment, compose, for_smtp
 from delivery.sending.preparing import check_installation
 from delivery.sending.smtp import Connection, Letter
 from delivery.unsubscribing import sample_link
+from delivery.unused_pictures import keep_pictures, pictures_in
 from recipients.mailable import Objection, objections_to
 from workspaces.models import Workspace
 
@@ -54,6 +55,7 @@ def send_test(campaign: Campaign, config: Config, addressee: Addressee, email: s
     content = preview(campaign, config, addressee, sample_link())
     content["subject"] = f"[Test] {content['subject']}"
     attachments = fetch_attachments(addressee.item.get("attachments", ()), config["transactional"])
+    keep_pictures(pictures_in(*content.values()))
     if not (account := account_for(campaign.workspace, config["transactional"])):
         kept = outbox_copy(config["from"], Addressee(email), content, [one.name for one in attachments])
         Message.objects.create(

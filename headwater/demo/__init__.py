@@ -13,6 +13,7 @@ from delivery.brand.settings import save_brand
 from delivery.campaigns.saving import save_campaign
 from delivery.models import Campaign
 from delivery.pictures import store_picture
+from delivery.unused_pictures import keep_pictures, pictures_in
 from headwater.configuration import apply_configuration
 from workspaces.accounts import workspace_named
 from workspaces.models import Workspace
@@ -62,7 +63,9 @@ def _with_pictures(workspace: Workspace, file_name: str) -> bytes:
         drawing = tins(_SHELF, 2400, 1000) if name == "shelf" else tins({name: next(colours)}, 960, 960)
         return store_picture(workspace, drawing).encode()
 
-    return re.sub(rb"PICTURE\((.+?)\)", address, (_FOLDER / file_name).read_bytes())
+    content = re.sub(rb"PICTURE\((.+?)\)", address, (_FOLDER / file_name).read_bytes())
+    keep_pictures(pictures_in(content.decode()))
+    return content
 
 
 def create_demo() -> Workspace:
