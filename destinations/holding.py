@@ -5,7 +5,8 @@ from typing import Any
 from django.db.models import Q
 
 from core.secrets import seal
-from destinations.models import ACTIVE, Change, Example, Placement
+from datasources.models import ACTIVE
+from destinations.models import Change, Example, Placement
 from destinations.pushes.consent import OPT_OUTS
 from recipients.aliases import addresses_of
 from recipients.mailable import objections_to

@@ -11,7 +11,7 @@ from django.utils import timezone
 from core import schedules
 from core.models.jobs import Job
 from core.secrets import SealedField
-from datasources.models import Condition
+from datasources.models import ACTIVE, Condition, Status
 from datasources.models.sources import OVERDUE_AFTER
 from datasources.staging.columns import CompactEncoder, KeyField
 from destinations.platforms import PLATFORMS
@@ -186,18 +186,8 @@ class PendingErasure(models.Model):
         return f"Erasure {self.pk}"
 
 
-class Status(models.TextChoices):
-    QUEUED = "queued"
-    RUNNING = "running"
-    SUCCEEDED = "succeeded"
-    UNCHANGED = "unchanged"
-    PREVIEWED = "previewed"
-    HELD = "held"
-    FAILED = "failed"
-    CANCELLED = "cancelled"
-
-
-ACTIVE = (Status.QUEUED, Status.RUNNING)
+# A push has a run's statuses, but cannot be undone.
+_STATUSES = [choice for choice in Status.choices if choice[0] != Status.UNDONE]
 
 
 class Trigger(models.TextChoices):
@@ -221,7 +211,7 @@ class Push(Job):
     lock_space = 8
 
     destination = models.ForeignKey(Destination, models.CASCADE, related_name="pushes")
-    status = models.CharField(max_length=16, choices=Status, default=Status.QUEUED)
+    status = models.CharField(max_length=16, choices=_STATUSES, default=Status.QUEUED)
     trigger = models.CharField(max_length=16, choices=Trigger)
     is_preview = models.BooleanField(default=False)
     # It exchanges opt-outs and erasures, and sends no other change.

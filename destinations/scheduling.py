@@ -8,9 +8,9 @@ from django.utils import timezone
 
 from core.errors import UserError
 from core.jobs.health import is_time_for
-from datasources.models import Condition
+from datasources.models import ACTIVE, Condition, Status
 from destinations.audience import Audience
-from destinations.models import ACTIVE, Destination, Push, Status, Trigger
+from destinations.models import Destination, Push, Trigger
 from destinations.pushes import comparing, consent
 from destinations.pushes.controls import start_for_consent, start_push
 

@@ -38,11 +38,25 @@ def blank_state(
     return _draw(context, "empty", symbol=symbol, heading=heading, text=text, action=action, action_url=action_url)
 
 
+@register.simple_tag(takes_context=True)
+def count_tile(context: Context, label: str, number: int, tone: str = "") -> SafeString:
+    """Draw one figure of a `dl.counts`. The tone is good or bad, and colours any number but zero."""
+    return _draw(context, "count_tile", label=label, number=number, tone=tone)
+
+
+@register.simple_block_tag(takes_context=True)
+def searchable_table(
+    context: Context, content: str, label: str, no_match: str, advice: str = "Try another word."
+) -> SafeString:
+    """Draw a search box, a table and the pager of `page`. The content is the table's head and body."""
+    return _draw(context, "searchable_table", content=content, label=label, no_match=no_match, advice=advice)
+
+
 def _on_one_line(content: str) -> SafeString:
     return mark_safe(" ".join(line.strip() for line in conditional_escape(content).strip().splitlines()))
 
 
-def _draw(context: Context, component: str, **values: str) -> SafeString:
+def _draw(context: Context, component: str, **values: object) -> SafeString:
     assert context.template
     with context.push(values):
         return context.template.engine.get_template(f"components/{component}.html").render(context)

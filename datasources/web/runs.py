@@ -66,6 +66,7 @@ def run_page(request: Request, pk: int) -> HttpResponse:
         "source": run.source,
         "wording": wording,
         "counts": run.all_counts,
+        "tone_of_writes": "good" if run.status == Status.SUCCEEDED else "",
         "changed_fields": sorted(run.changed_fields.items(), key=lambda item: -item[1]),
         "holds": [(hold["text"], examples.get(hold["topic"], [])) for hold in run.holds],
         "has_questions": any(hold.get("answer") for hold in run.holds),

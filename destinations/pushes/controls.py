@@ -4,8 +4,8 @@ from django.db import IntegrityError, transaction
 
 from core.errors import UserError
 from core.jobs.runner import nudge, request, see_through, step, under_way
-from datasources.models import Condition
-from destinations.models import ACTIVE, Destination, Push, Stage, Status, Trigger
+from datasources.models import ACTIVE, Condition, Status
+from destinations.models import Destination, Push, Stage, Trigger
 from destinations.pushes.endings import note_condition
 from destinations.pushes.stepping import start_over
 from workspaces.models import Activity

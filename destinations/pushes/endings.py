@@ -8,8 +8,8 @@ from django.utils import timezone
 
 from core.alerts.outbox import raise_alert
 from core.jobs.kinds import lock_of
-from datasources.models import Condition
-from destinations.models import ACTIVE, Destination, Push, Status, Trigger
+from datasources.models import ACTIVE, Condition, Status
+from destinations.models import Destination, Push, Trigger
 from destinations.pushes.work import recount
 
 _EVENTS = {

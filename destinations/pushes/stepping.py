@@ -15,8 +15,9 @@ from core.jobs.kinds import Caller, JobKind, Next
 from core.outbound.failures import PassingError, RateLimited
 from core.process_locks import ProcessLock
 from core.waiting import Locked
+from datasources.models import ACTIVE, Status
 from destinations.access import opened
-from destinations.models import ACTIVE, Push, Stage, Status
+from destinations.models import Push, Stage
 from destinations.platforms.base import MailPlatform
 from destinations.pushes import comparing, consent, endings, guards, planning, reading, sending
 from destinations.pushes.work import Outdated, Work, recount

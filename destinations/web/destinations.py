@@ -12,9 +12,10 @@ from django.views.decorators.http import require_POST
 
 from core.errors import SettingsError, UserError
 from core.paging import page_of, searched
+from datasources.models import ACTIVE, Status
 from destinations import saving
 from destinations.access import token_of
-from destinations.models import ACTIVE, Destination, Status
+from destinations.models import Destination
 from destinations.platforms.base import MailPlatform
 from destinations.publishing import format_of, is_published
 from destinations.pushes import controls

@@ -5,8 +5,8 @@ from typing import Any
 
 from django.db.models import Max, QuerySet
 
-from datasources.models import Condition
-from destinations.models import Destination, Push, Status
+from datasources.models import Condition, Status
+from destinations.models import Destination, Push
 
 
 def _latest(pushes: QuerySet[Push]) -> QuerySet[Push]:

@@ -5,7 +5,8 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from core.jobs.runner import nudge
-from destinations.models import Push, Stage, Status
+from datasources.models import Status
+from destinations.models import Push, Stage
 from destinations.pushes import controls
 from workspaces.scoping import Request, workspace_view
 

@@ -10,7 +10,7 @@ from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
-from ninja import Field, Schema
+from ninja import Body, Field, Schema
 from ninja.security import HttpBearer
 
 from core.errors import UserError
@@ -23,6 +23,8 @@ from workspaces.references import Thing, check_deletable
 Item = TypeVar("Item")
 _LARGEST_ID = 2**63 - 1
 Id = Annotated[int, Field(ge=0, le=_LARGEST_ID)]
+# A body that is an entry of the configuration file, which the code that saves it checks.
+Settings = Annotated[dict[str, Any], Body(...)]
 
 
 class Call(HttpRequest):

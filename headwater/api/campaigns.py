@@ -1,20 +1,19 @@
 """The API's routes for campaigns and their sends."""
 
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 from django.shortcuts import get_object_or_404
-from ninja import Body, Field, Query, Router, Schema, Status
+from ninja import Field, Query, Router, Schema, Status
 
 from delivery.campaigns.saving import definition_of, save_campaign
 from delivery.models import Campaign, Message, Send
 from delivery.sending import controls
 from delivery.sending.reports import send_report
-from headwater.api.base import Call, Id, Page, Paging, status_among
+from headwater.api.base import Call, Id, Page, Paging, Settings, status_among
 from workspaces.locking import writing_to
 
 router = Router(tags=["Campaigns"])
-Settings = Annotated[dict[str, Any], Body(...)]
 _ACTIONS = {
     "pause": controls.pause,
     "resume": controls.resume,

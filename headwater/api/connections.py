@@ -1,17 +1,16 @@
 """The API's routes for connections."""
 
-from typing import Annotated, Any
+from typing import Any
 
 from django.shortcuts import get_object_or_404
-from ninja import Body, Query, Router, Schema, Status
+from ninja import Query, Router, Schema, Status
 
 from datasources.connections import saving
 from datasources.models import Connection
-from headwater.api.base import Call, Id, Page, Paging, deleting
+from headwater.api.base import Call, Id, Page, Paging, Settings, deleting
 from workspaces.references import uses_of
 
 router = Router(tags=["Connections"])
-Settings = Annotated[dict[str, Any], Body(...)]
 
 
 class ConnectionOut(Schema):

@@ -2,20 +2,19 @@
 
 from datetime import datetime
 from functools import partial
-from typing import Annotated, Any
+from typing import Any
 
 from django.shortcuts import get_object_or_404
-from ninja import Body, Field, Query, Router, Schema, Status
+from ninja import Field, Query, Router, Schema, Status
 
 from core.jobs.runner import nudge
 from destinations import saving
 from destinations.models import CONSENT_COUNTS, OUTCOMES, Destination, Push, Trigger
 from destinations.pushes import controls
-from headwater.api.base import Call, Id, Page, Paging, TokenAuth, deleting, require, status_among
+from headwater.api.base import Call, Id, Page, Paging, Settings, TokenAuth, deleting, require, status_among
 from workspaces.models import Role
 
 router = Router(tags=["Destinations"])
-Settings = Annotated[dict[str, Any], Body(...)]
 
 
 class DestinationOut(Schema):

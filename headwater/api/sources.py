@@ -2,10 +2,10 @@
 
 from datetime import datetime
 from functools import partial
-from typing import Annotated, Any
+from typing import Any
 
 from django.shortcuts import get_object_or_404
-from ninja import Body, Field, File, Query, Router, Schema, Status, UploadedFile
+from ninja import Field, File, Query, Router, Schema, Status, UploadedFile
 
 from core.errors import UserError
 from datasources.inputs import store_upload
@@ -13,12 +13,11 @@ from datasources.jobs.starting import start_run
 from datasources.models import Source, Trigger
 from datasources.sources import saving
 from datasources.sources.host_keys import expected_fingerprint
-from headwater.api.base import Call, Id, Page, Paging, TokenAuth, deleting, require
+from headwater.api.base import Call, Id, Page, Paging, Settings, TokenAuth, deleting, require
 from headwater.api.runs import RunOut, run_out
 from workspaces.models import Role
 
 router = Router(tags=["Sources"])
-Settings = Annotated[dict[str, Any], Body(...)]
 
 
 class SourceOut(Schema):

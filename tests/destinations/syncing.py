@@ -5,8 +5,9 @@ from datetime import timedelta
 from django.db.models import F
 
 from core.jobs.runner import see_through
+from datasources.models import ACTIVE
 from destinations import scheduling
-from destinations.models import ACTIVE, Destination, Push
+from destinations.models import Destination, Push
 from destinations.pushes.controls import push_now
 from destinations.saving import save_destination
 from recipients.opt_outs import opt_out

@@ -7,7 +7,8 @@ from django.core.management import CommandError
 from core.errors import UserError
 from core.jobs.runner import see_through
 from datasources.management.base import JobCommand
-from destinations.models import Destination, Push, Status
+from datasources.models import Status
+from destinations.models import Destination, Push
 from destinations.pushes import controls
 from destinations.saving import destination_named
 from workspaces.commands import ACTOR
