@@ -154,6 +154,9 @@ def _conclude(task: Task, staged: StagedInput, attempt: Attempt) -> Attempt | En
         if isinstance(diff, Doubt):
             return attempt.doubting(diff)
         staged.log_rejections(diff.rejections)
+        if diff.unidentified:
+            staged.note_unidentified(diff.unidentified)
+            findings = findings_about(task, staged)
         findings = findings.with_diff(diff)
         holds = holds_for(task, staged, findings, diff)
         if holds or findings.nothing_is_usable or diff.rests_on_absence or marks.has_lapsed(task.run):

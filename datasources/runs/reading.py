@@ -68,6 +68,11 @@ class StagedInput:
     def keeper_of(self, batch: Batch) -> RecordKeeper:
         return RecordKeeper(batch, self.mapper.paths, self.mapper.reads_any_path)
 
+    def note_unidentified(self, positions: Sequence[int]) -> None:
+        self.counts.update(skipped=len(positions))
+        self.unidentified += len(positions)
+        self.first_unidentified = sorted([*self.first_unidentified, *positions])[:_UNIDENTIFIED_NAMED]
+
     def log_rejections(self, rejections: Iterable[Rejection]) -> None:
         """Log what only the stored data ruled out. Those records were not kept, so the input is read once more."""
         labels = {entry.field.name: entry.label for entry in self.mapper.entries}
@@ -153,11 +158,10 @@ def _note_outcomes(task: Task, staged: StagedInput, rows: Rows) -> None:
     if task.target.planner.reports_missing_keys:
         key = " and ".join(staged.plan.keys)
         staged.problems.add([Problem(position, key, key, "", NO_KEY, False) for position in unidentified])
-    staged.counts.update(read=len(rows), rejected=len(rows.rejected), skipped=len(unidentified) + len(rows.filtered))
+    staged.counts.update(read=len(rows), rejected=len(rows.rejected), skipped=len(rows.filtered))
     if rows.erased:
         staged.counts.update(erased=len(rows.erased))
-    staged.unidentified += len(unidentified)
-    staged.first_unidentified = (staged.first_unidentified + unidentified)[:_UNIDENTIFIED_NAMED]
+    staged.note_unidentified(unidentified)
 
 
 def _with_records(staged: StagedInput, rows: Rows) -> list[Problem]:

@@ -78,6 +78,8 @@ class Diff:
     is_of_another_kind: bool = False
     # They are in the order of the input.
     rejections: Iterable[Rejection] = ()
+    # The positions of records that were staged without a key, and to which the stored data gives none either.
+    unidentified: Sequence[int] = ()
     warnings: list[str] = field(default_factory=list)
     # Sentences that inform, and are no warning.
     notes: list[str] = field(default_factory=list)
@@ -113,7 +115,7 @@ class Writer(ABC):
     """Takes one reading's rows to the target. If the input is read again, that reading has a new writer."""
 
     def screen(self, rows: Rows) -> None:  # noqa: B027
-        """Filter out records of which nothing may be stored, not even a problem."""
+        """Filter out records of which nothing may be stored, not even a problem, and admit any that need no key."""
 
     @abstractmethod
     def stage(self, batches: Iterable[Rows]) -> None:

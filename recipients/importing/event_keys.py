@@ -34,9 +34,12 @@ class EventKeys:
         # The keys of rejected records that name nobody. A full dataset does not remove their events.
         self.rejected: set[str] = set()
 
+    def ids_in(self, rows: Rows) -> list[Any]:
+        return rows.column(RECORD_KEY if self._settings.key else "id")
+
     def add_to(self, rows: Rows) -> Rows:
         """Add the columns `event_id` and `digest`."""
-        ids = rows.column(RECORD_KEY if self._settings.key else "id")
+        ids = self.ids_in(rows)
         rows.columns["event_id"] = [one if type(one) is Blank else f"#{one}" for one in ids]
         columns = [self._column(rows, slot) for slot in ("name", "time", *self._compared)]
         rows.columns["digest"] = [

@@ -11,14 +11,16 @@ from datasources.staging.layout import VALUE, Layout
 from datasources.staging.rules import rules_for
 from datasources.staging.staged import Sameness, Staged
 from datasources.targets import Diff, Import
+from datasources.values.base import MISSING
 from recipients.client_ids import find_holders
-from recipients.importing import event_matching, newer
+from recipients.importing import event_matching, newer, ownerless
 from recipients.importing.aliases import StagedAliases
 from recipients.importing.client_ids import CLIENT
 from recipients.importing.consent.staged import EVERYONE, StagedConsent
 from recipients.importing.event_identity import identity_of
 from recipients.importing.event_keys import EventKeys, as_written
 from recipients.importing.event_matching import WHO
+from recipients.importing.ownerless import OWNERLESS_AT
 from recipients.importing.people_writer import ConsentWriter
 from recipients.importing.profiles import Profiles
 from recipients.importing.settings import EventSettings
@@ -30,12 +32,12 @@ from recipients.store.writing import Writing
 _OWN_FIELDS = ("email", "client_id", "name", "time", "id")
 # Examples are filed under the person's address, so that erasing finds them.
 _PERSON = "LEFT JOIN recipients_recipient r ON r.id = p.recipient_id"
-_LABEL = "coalesce(r.email, s.email, s.client_id)"
+_LABEL = "coalesce(r.email, s.email, p.client_id)"
 _SAME_PERSON = Sameness("coalesce(email, client_id)", "event ID")
 
 
 class EventWriter(ConsentWriter[EventSettings]):
-    """Events are staged in `incoming`, and under the same `seq` what each says about its recipient in `staged`."""
+    """Events are staged in `incoming`, and under their `profile_seq` what they say about recipients in `staged`."""
 
     def __init__(self, run: Import[EventSettings]) -> None:
         super().__init__(run)
@@ -46,6 +48,7 @@ class EventWriter(ConsentWriter[EventSettings]):
         ]
         layout, untyped = Layout([], [entry.slot for entry in properties]), list(map(as_written, properties))
         carried = dict.fromkeys(("email", "client_id", "name", "time", "event_id", "digest"), "text")
+        carried |= {OWNERLESS_AT: "integer", "profile_seq": "integer"}
         self.events = Staged(
             run.scratch, layout, rules_for(untyped, layout, run.settings.empty), carried, table="incoming"
         )
@@ -65,28 +68,42 @@ class EventWriter(ConsentWriter[EventSettings]):
         self.waiting = StagedWaiting(self.profiles.staged, topics, are_events=True)
         self._enriches = bool(profile)
 
+    def screen(self, rows: Rows) -> None:
+        super().screen(rows)
+        ownerless.admit(rows, self._keys.ids_in(rows))
+
     def stage(self, batches: Iterable[Rows]) -> None:
         if self._enriches:
             for rows in map(self._keys.add_to, batches):
-                self.events.load([rows])
-                about_people = {
-                    slot.removeprefix(PROFILE): column
-                    for slot, column in rows.columns.items()
-                    if slot.startswith(PROFILE) or slot in self.consent.carried
-                }
-                keys = {"email": rows.column("email"), CLIENT: rows.column("client_id")}
-                self.profiles.staged.load([replace(rows, columns=about_people | keys)])
+                self._stage_with_profiles(rows)
         else:
             self.events.load(map(self._keys.add_to, batches))
         self.events.analyze()
         if self._has_ids:
             self.result.counts["duplicates"] = self.events.collapse("event_id", self.settings.duplicates, _SAME_PERSON)
 
+    def _stage_with_profiles(self, rows: Rows) -> None:
+        """A record that names nobody writes no profile, and does not displace a duplicate that does."""
+        about_nobody = {index for index, position in enumerate(rows.column(OWNERLESS_AT)) if position is not MISSING}
+        first = self.events.size + 1
+        rows.columns["profile_seq"] = [
+            MISSING if index in about_nobody else first + index for index in range(len(rows))
+        ]
+        self.events.load([rows])
+        about_people = {
+            slot.removeprefix(PROFILE): column
+            for slot, column in rows.columns.items()
+            if slot.startswith(PROFILE) or slot in self.consent.carried
+        }
+        keys = {"email": rows.column("email"), CLIENT: rows.column("client_id")}
+        self.profiles.staged.load([replace(rows, columns=about_people | keys, keyless=rows.keyless | about_nobody)])
+
     def diff(self) -> Diff:
         scratch, counts = self.scratch, self.result.counts
         self.check_erasures()
         self._find_people()
         event_matching.find_stored(scratch, self.run.source_id, self._identity)
+        self.result.unidentified = ownerless.find_owners(self.events)
         if self.settings.mode != "upsert":
             is_stored = "EXISTS (SELECT 1 FROM stored k WHERE k.seq = incoming.seq)"
             counts["skipped"] = self.events.retire(is_stored if self.settings.mode == "create" else f"NOT {is_stored}")
@@ -172,7 +189,8 @@ class EventWriter(ConsentWriter[EventSettings]):
         """Return how many recipients change although none of their events does."""
         scratch, staged = self.scratch, self.profiles.staged
         if self._enriches:
-            staged.retire("NOT EXISTS (SELECT 1 FROM incoming s WHERE s.seq = staged.seq AND s.live = 1)")
+            scratch.index("incoming", "profile_seq")
+            staged.retire("NOT EXISTS (SELECT 1 FROM incoming s WHERE s.profile_seq = staged.seq AND s.live = 1)")
             scratch.execute(
                 """UPDATE staged AS s SET email = coalesce(p.alias, r.email)
                    FROM people p CROSS JOIN recipients_recipient r

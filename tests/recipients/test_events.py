@@ -2,6 +2,7 @@ import json
 import uuid
 from collections import Counter
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -213,3 +214,46 @@ def test_another_kind_of_event_at_the_same_time_is_no_renaming(shop):
     run(shop, f"email,day,total\n{ANN},2024-07-01,5\n", mapping=PURCHASES)
     refunds = PURCHASES | {"name": {"value": "refund"}}
     assert counts(run(shop, f"email,day,total\n{ANN},2024-07-01,-5\n", mapping=refunds)) == {"created": 1}
+
+
+ORDERS = PURCHASES | {"id": "no", "name": "state"}
+ORDER_HEADER = "no,email,day,state,total\n"
+
+
+@pytest.mark.parametrize("dataset", ["incremental", "full"])
+def test_a_known_event_whose_record_names_nobody_is_updated_and_stays_its_persons(shop, dataset):
+    run(shop, f"{ORDER_HEADER}1,{ANN},2024-01-01,purchase,5\n", mapping=ORDERS, dataset=dataset)
+    content = f"{ORDER_HEADER}2,,2024-01-02,purchase,6\n1,,2024-01-01,cancelled,0\n,,2024-01-03,purchase,7\n"
+    result = run(shop, content)
+    assert counts(result) == {"updated": 1, "skipped": 2}
+    assert result.warnings == ["Lines 2, 4 have no email address or client ID, and were skipped."]
+    assert events(shop) == [(ANN, "cancelled", "2024-01-01T00", {"total": 0})]
+    assert counts(run(shop, content)) == {"unchanged": 1, "skipped": 2}
+
+
+def test_such_an_update_can_be_undone_and_takes_a_sound_record(shop):
+    run(shop, f"{ORDER_HEADER}1,{ANN},2024-01-01,purchase,5\n", mapping=ORDERS)
+    before = events(shop)
+    assert counts(run(shop, f"{ORDER_HEADER}1,,,cancelled,0\n1,,2024-01-01,cancelled,much\n")) == {"skipped": 2}
+    shop.undo(run(shop, f"{ORDER_HEADER}1,,2024-01-01,cancelled,0\n"))
+    assert events(shop) == before
+
+
+def test_a_record_that_names_nobody_joins_its_duplicates_and_writes_no_profile(shop):
+    content = f"{ORDER_HEADER}1,{ANN},2024-01-01,purchase,5\n1,,2024-01-02,cancelled,\n"
+    assert counts(run(shop, content, mapping=ORDERS | {"recipient.last_sale": "day"})) == {
+        "created": 1,
+        "duplicates": 1,
+    }
+    assert counts(run(shop, content)) == {"unchanged": 1, "duplicates": 1}
+    assert counts(run(shop, f"{ORDER_HEADER}1,,2024-01-03,refunded,5\n")) == {"updated": 1}
+    assert events(shop) == [(ANN, "refunded", "2024-01-03T00", {"total": 5})]
+    assert shop.recipient(ANN).fields == {"last_sale": "2024-01-01"}
+
+
+def test_an_event_goes_on_waiting_when_its_record_loses_the_client_id(shop):
+    by_id = {"client_id": "customer", "name": "state", "time": "day"}
+    run(shop, "no,customer,day,state\n1,7,2024-01-01,purchase\n", mapping=by_id, key="no")
+    assert counts(run(shop, "no,customer,day,state\n1,,2024-01-01,cancelled\n")) == {"updated": 1}
+    shop.run(f"email,client_id\n{ANN},7\n")
+    assert [event[:2] for event in events(shop)] == [(ANN, "cancelled")]
