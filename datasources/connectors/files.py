@@ -23,7 +23,7 @@ class RemoteFile:
     name: str
     size: int
     modified_at: datetime
-    # Changes with the content.
+    # Changes with the content, as far as the server shows that.
     stamp: str
 
 
@@ -56,6 +56,9 @@ class Location:
 
 class Folder(ABC):
     """An open connection to the folder of a source's URL. It only reads."""
+
+    # Whether other content always has another stamp. If not, a drop reads its old files again from time to time.
+    has_exact_stamps = True
 
     @abstractmethod
     def files(self) -> list[RemoteFile]:

@@ -52,6 +52,12 @@ def pass_over(file: DroppedFile) -> None:
     DroppedFile.objects.filter(pk=file.pk).update(is_waiting=False, run=earlier)
 
 
+def note_other_content(file: DroppedFile) -> None:
+    """Wait again for a file whose content has changed under the same stamp."""
+    waiting = {"is_waiting": True, "run": None, "place": file.modified_at, "seen_at": timezone.now()}
+    DroppedFile.objects.filter(pk=file.pk).update(**waiting)
+
+
 def close(run: Run, outcome: Outcome) -> None:
     """Mark the run's file as dealt with. If it has been replaced meanwhile, the new one waits."""
     files = run.source.dropped_files.filter(name=run.file_name)

@@ -1,6 +1,7 @@
 """Fetches the file of a drop that a job is to read."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 from core.errors import UserError
 from datasources.connectors.base import OwnSettings, Spool
@@ -12,7 +13,7 @@ from datasources.connectors.files import (
     oldest_first,
     seconds_until_settled,
 )
-from datasources.drops import queue
+from datasources.drops import queue, rereading
 from datasources.drops.kept_folder import folder_for
 from datasources.errors import RunError
 from datasources.models import DroppedFile, Job, Run
@@ -52,6 +53,10 @@ def _take_sample(job: Job, folder: Folder, no_match: str) -> None:
     job.file_name = sample.name
 
 
+def _as_listed(file: DroppedFile) -> RemoteFile:
+    return RemoteFile(file.name, file.size, file.modified_at, file.stamp)
+
+
 class _Taking:
     def __init__(
         self, run: Run, folder: Folder, no_match: str, spool: Spool, settle: float, checksum: Callable[[], str]
@@ -63,16 +68,31 @@ class _Taking:
 
     def take_next(self) -> None:
         # A run that follows another goes by the same listing, or a thousand files would be listed a thousand times.
-        any_match = bool(self._run.follows_id) or self._list()
+        any_match = bool(self._run.follows_id) or self._look_for_news()
         while file := queue.waiting_files(self._source).first():
             self._check(file)
             if self._download(file):
                 return
         raise NothingWaiting("No new file is waiting." if any_match else self._no_match)
 
-    def _list(self) -> bool:
-        queue.note_listing(self._source, listed := self._folder.files())
+    def _look_for_news(self) -> bool:
+        """Bring the queue up to date, and say whether any file matches."""
+        listed = self._list()
+        if not self._folder.has_exact_stamps:
+            for file in rereading.take_turns(self._source, listed):
+                self._reread(file)
         return bool(listed)
+
+    def _list(self) -> list[RemoteFile]:
+        queue.note_listing(self._source, listed := self._folder.files())
+        return listed
+
+    def _reread(self, file: DroppedFile) -> None:
+        # An old file that can no longer be read must not keep new ones waiting.
+        with suppress(UserError):
+            self._folder.download(_as_listed(file))
+            if self._checksum() != file.checksum:
+                queue.note_other_content(file)
 
     def _check(self, file: DroppedFile) -> None:
         if not file.stamp:
@@ -90,7 +110,7 @@ class _Taking:
 
     def _download(self, file: DroppedFile) -> bool:
         """Whether the spool now has something new."""
-        remote = RemoteFile(file.name, file.size, file.modified_at, file.stamp)
+        remote = _as_listed(file)
         self._spool.wait(seconds_until_settled(remote, file.seen_at, self._settle))
         try:
             self._folder.download(remote)

@@ -26,6 +26,8 @@ class DroppedFile(models.Model):
     # The content that was last dealt with under this name, and how.
     checksum = models.CharField(max_length=64, blank=True)
     outcome = models.CharField(max_length=16, choices=Outcome, blank=True)
+    # When it was last downloaded only to be compared with that content.
+    reread_at = models.DateTimeField(null=True)
     run = models.ForeignKey(Run, models.SET_NULL, null=True, related_name="+")
 
     class Meta:

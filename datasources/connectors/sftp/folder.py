@@ -47,6 +47,8 @@ def _quietly(work: Callable[..., None], *arguments: object) -> None:
 
 
 class SftpFolder(Folder):
+    has_exact_stamps = False
+
     def __init__(self, settings: SftpSettings, spool: Spool) -> None:
         parts = urlsplit(settings.url)
         self._settings, self._spool, self._location = settings, spool, Location.of(settings.url)

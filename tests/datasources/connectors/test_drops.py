@@ -2,15 +2,16 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from django.db.models import F
 
 from core import tasks
 from core.errors import UserError
 from core.jobs import runner
 from datasources.connectors.base import Spool
 from datasources.connectors.files import RemoteFile, seconds_until_settled
-from datasources.drops import kept_folder, queue
+from datasources.drops import kept_folder, queue, rereading
 from datasources.jobs import starting
-from datasources.models import Run, Trigger
+from datasources.models import DroppedFile, Run, Trigger
 from datasources.runs.decisions import discard
 from datasources.runs.file_decisions import skip_file, take_again
 from delivery.models import FeedItem
@@ -57,6 +58,45 @@ def test_each_file_is_one_run_and_is_taken_once(shop, exports):
     exports.put("store_1.csv", lives_in("Brno"))
     assert take(shop) == succeeded("store_1.csv")
     assert exports.names() == ["store-returns_1.csv", "store_1.csv", "store_2.csv"]
+
+
+def test_a_file_that_changes_but_keeps_its_size_and_time_is_taken_again(shop, sftp):
+    sftp.put("1.csv", lives_in("Brno"))
+    take(shop, **sftp.settings("*.csv"))
+    sftp.put("1.csv", lives_in("Linz"), same_time=True)
+    sftp.put("2.csv", f"email,city\n{BO},Lyon\n")
+    assert take(shop) == succeeded("1.csv", "2.csv")
+    assert (take(shop), shop.people()[ANN]) == (NOTHING, {"city": "Linz"})
+    (sftp.path / "1.csv").chmod(0)
+    assert take(shop) == NOTHING
+
+
+def test_a_skipped_file_is_compared_only_with_the_content_that_was_skipped(shop, sftp):
+    sftp.put("1.csv", BROKEN)
+    sftp.put("2.csv", lives_in("Two"), same_time=True)
+    source = shop.sync(**sftp.settings("*.csv")).source
+    skip_file(source, "1.csv", "test"), skip_file(source, "2.csv", "test")
+    assert take(shop) == NOTHING
+    sftp.put("1.csv", f"email\n{ANN}".ljust(len(BROKEN), "\n"), same_time=True)
+    assert take(shop) == succeeded("1.csv")
+
+
+def test_files_are_compared_in_turn_and_only_one_large_file_a_day(shop, sftp, monkeypatch):
+    def put_all(city):
+        for name, end in {"1.csv": "", "2.csv": "", "big_1.csv": "\n" * 99, "big_2.csv": "\n" * 99}.items():
+            sftp.put(name, lives_in(f"{city} {name}") + end, same_time=True)
+
+    def taken():
+        return [name for name, _ in take(shop)]
+
+    monkeypatch.setattr(rereading, "_SMALL_FILES", 1)
+    monkeypatch.setattr(rereading, "_SMALL_SIZE", 99)
+    put_all("Brno")
+    take(shop, **sftp.settings("*.csv"))
+    put_all("Linz")
+    assert (taken(), taken(), taken()) == (["1.csv", "big_1.csv"], ["2.csv"], [""])
+    DroppedFile.objects.update(reread_at=F("reread_at") - timedelta(days=1))
+    assert taken() == ["big_2.csv"]
 
 
 def test_the_oldest_goes_first_and_then_the_name_decides(shop, sftp):
