@@ -100,8 +100,10 @@ def save_source(source: Source, changes: Config, actor: str) -> bool:
         config = with_defaults(checked.settings)
         if not is_new and config["name"] != source.name and not config["into"]:
             _keep_destination(source, checked.settings)
-        if keeps_mapping and config["target"] != before["target"]:
-            mapping = None
+        if keeps_mapping and mapping and config["target"] != before["target"]:
+            raise SettingsError(
+                {"target": "The saved mapping is for another target. Give a new `mapping` too, or null to delete it."}
+            )
         _check(source, config, checked.config_with_secrets, None if keeps_mapping else mapping)
         if not is_new and config["name"] != source.name:
             _follow_name(source, config["name"])

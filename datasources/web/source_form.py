@@ -170,7 +170,8 @@ class SourceForm(EditingForm, forms.Form):
         meant = declared(shown)
         shown = {name: value for name, value in shown.items() if meant[name].secret or not self.declared[name].secret}
         hidden = {name: None for name in self.declared if name not in ("timezone", "paused", *self._left_to_mapping)}
-        return hidden | shown | {"schedule": schedule_form.cron_line(self.cleaned_data)}
+        mapping = {"mapping": None} if self.cleaned_data.get("deletes_mapping") else {}
+        return hidden | shown | mapping | {"schedule": schedule_form.cron_line(self.cleaned_data)}
 
     def offer(self, finding: Finding, test_url: str) -> list[forms.BoundField]:
         """The inputs that a test has something new for. Picking from a list tests again."""

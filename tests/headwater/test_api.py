@@ -58,6 +58,17 @@ def test_a_source_is_validated_as_in_the_form_and_keeps_its_secrets(api, site):
     assert api("get", f"/runs/{run['id']}")["counts"]["created"] == api("get", "/lists")["items"][0]["size"] == 1
 
 
+def test_another_target_is_refused_until_the_request_says_what_becomes_of_the_mapping(shop, api):
+    path = f"/sources/{shop.source(mapping={'email': 'Mail', 'city': 'Town'}).pk}"
+    assert "`mapping`" in api("patch", path, {"target": "unsubscribes"}, 400)["fields"]["target"]
+    assert shop.source().mapping == {"email": "Mail", "city": "Town"}
+    api("patch", path, {"target": "unsubscribes", "mapping": {"email": "Mail"}})
+    assert shop.source().mapping == {"email": "Mail"}
+    api("patch", path, {"target": "events", "mapping": None})
+    api("patch", path, {"target": "list"})
+    assert (shop.source().config["target"], shop.source().mapping) == ("list", None)
+
+
 def test_a_pushed_file_is_previewed_held_approved_and_undone(shop, api):
     source = api("post", "/sources", {"name": "People", "dataset": "full"}, 201)
     assert api.push(source, people(20), "?dry_run=true")["status"] == "previewed"
