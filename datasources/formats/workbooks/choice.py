@@ -12,8 +12,9 @@ from datasources.formats.header import HEAD_ROWS, Header, find_header, texts
 from datasources.formats.opt_out_names import letters_of, names_opt_outs
 from datasources.formats.workbooks.sheets import Sheet, Workbook
 
-# What programs call a sheet that nobody has named, less its number.
-_UNNAMED = frozenset("sheet worksheet part page table list strana cast tabelle blatt teil feuil feuille".split())
+# What programs call the parts of a split export, and any sheet that nobody has named, less the number.
+_PARTS = frozenset("part page strana cast teil".split())
+_UNNAMED = _PARTS | frozenset("sheet worksheet table list tabelle blatt feuil feuille".split())
 _ADDRESS = re.compile(r"[^\s<>,;:@]{1,64}+@[^\s<>,;]+")
 
 
@@ -46,6 +47,11 @@ class Table:
     def label(self) -> str:
         """Return what says who is on the sheet: its name, or its title if nobody has named it."""
         return self.sheet.name if self.stem else self.title
+
+    @property
+    def could_hold_anyone(self) -> bool:
+        """Whether the name neither says who is on the sheet nor calls it a part of the whole."""
+        return not self.stem and letters_of(self.sheet.name) not in _PARTS
 
     @property
     def lists_opt_outs(self) -> bool:
@@ -112,23 +118,33 @@ def _as_asked(tables: list[Table]) -> Choice:
 def _unasked(tables: list[Table], data: Input) -> Choice:
     """Take the likeliest sheet and those that continue it. One with another name may hold another kind of people."""
     takes_opt_outs = data.needs.opt_out_sheets == "read"
+    leads_to_mail = data.needs.opt_out_sheets == "report"
 
     def rank(table: Table) -> tuple[object, ...]:
         is_likely = any(table.likelihood)
         return is_likely, is_likely and table.lists_opt_outs == takes_opt_outs, table.likelihood, table.has_records
 
     first = max(tables, key=rank)
-    choice, unread = Choice([first]), []
+    choice, unread, doubtful = Choice([first]), [], []
     for table in tables:
         if table is first or not table.has_records:
             continue
         is_alike = (table.stem, table.lists_opt_outs) == (first.stem, first.lists_opt_outs)
         if is_alike and first.headings and table.headings == first.headings:
-            choice.tables.append(table)
-        elif table.lists_opt_outs and data.needs.opt_out_sheets == "report" and not first.lists_opt_outs:
+            if leads_to_mail and table.could_hold_anyone:
+                doubtful.append(table.sheet.name)
+            else:
+                choice.tables.append(table)
+        elif table.lists_opt_outs and leads_to_mail and not first.lists_opt_outs:
             _note_opt_outs(choice, table.sheet)
         elif any(table.likelihood) or len(table.headings & first.headings) * 2 > len(first.headings):
             unread.append(table.sheet.name)
+    if doubtful:
+        choice.warnings.append(
+            f"The people on {quoted(doubtful)} were not imported. Such a name does not say whether they continue "
+            f"“{first.sheet.name}”, or have unsubscribed. If all may be mailed, set `sheet` to *, or give the sheets "
+            "names such as “Contacts 1” and “Contacts 2”."
+        )
     if unread:
         choice.warnings.append(
             f"Records were read from {quoted(table.sheet.name for table in choice.tables)}, and not from "

@@ -156,7 +156,7 @@ def test_a_column_without_a_heading_is_named_by_its_place(kind):
 
 
 @every_kind
-@pytest.mark.parametrize("names", [("Sheet1", "List2"), ("Contacts", "Contacts (2)")])
+@pytest.mark.parametrize("names", [("Part 1", "Part 2"), ("Contacts", "Contacts (2)")])
 def test_sheets_that_continue_the_first_are_read(kind, names):
     sheets = [[["Title"], ["email", "city"], [ANN, "Brno"]], [["City", "Email"], ["Lyon", BO, "a remark"]]]
     content = kind(**dict(zip(names, sheets, strict=True)))
@@ -165,10 +165,18 @@ def test_sheets_that_continue_the_first_are_read(kind, names):
 
 
 def test_a_problem_names_its_sheet_and_row(shop):
-    run = shop.run(workbook(Sheet1=people(ANN, BO), Sheet2=people(CY, "broken")))
+    run = shop.run(workbook(Part1=people(ANN, BO), Part2=people(CY, "broken")))
     assert counts(run) == {"created": 3, "rejected": 1}
-    starts = through_reader(workbook(Sheet1=people(ANN, BO), Sheet2=people(CY)), lambda reader: reader.starts)
-    assert starts == [("Sheet1", 0), ("Sheet2", 3)]
+    starts = through_reader(workbook(Part1=people(ANN, BO), Part2=people(CY)), lambda reader: reader.starts)
+    assert starts == [("Part1", 0), ("Part2", 3)]
+
+
+@pytest.mark.parametrize("names", [("Sheet1", "Sheet2"), ("Part 1", "Tabelle2"), ("1", "2")])
+def test_a_further_sheet_whose_name_says_nothing_is_not_taken_for_people_to_mail(shop, names):
+    content = workbook(**dict(zip(names, [people(ANN), people(BO)], strict=True)))
+    [warning] = shop.run(content).warnings
+    assert list(shop.people()) == [ANN] and f"“{names[1]}”" in warning and "unsubscribed" in warning
+    assert counts(shop.run(content, sheet="*")) == {"created": 1, "unchanged": 1}
 
 
 def test_a_sheet_of_other_people_is_named_and_can_be_asked_for():
