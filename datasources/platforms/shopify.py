@@ -21,6 +21,13 @@ _EVENT_NAME = (
     "{% when 'REFUNDED' %}refunded order{% when 'VOIDED', 'EXPIRED' %}unpaid order{% else %}purchase"
     "{% endcase %}{% endif %}"
 )
+# A variant's price is what the customer pays. During a sale, the usual one is its price to compare with.
+_PRICES = (
+    "{% assign paid = priceRangeV2.minVariantPrice.amount | plus: 0 %}{% assign usual = paid %}"
+    "{% for variant in variants.nodes %}{% assign own = variant.price | plus: 0 %}{% if own == paid %}"
+    "{% assign usual = variant.compareAtPrice | default: paid | at_least: paid %}{% break %}{% endif %}{% endfor %}"
+)
+_UNIT_PRICE = "discountedUnitPriceAfterAllDiscountsSet"
 
 
 def _check_store(text: str) -> str:
@@ -81,7 +88,7 @@ class Shopify(Platform[Settings]):
 
 
 def _listing(setup: Setup[Settings], name: str, size: int, fields: str, search: str = "") -> Definition:
-    """`size` keeps a page within the 1,000 points that a query may cost."""
+    """`size` keeps a page within the 1,000 points that a query may cost, nested lists included."""
     query = (
         f"query ($search: String) {{ {name}(first: {size}, sortKey: ID, query: $search) "
         f"{{ nodes {{ id legacyResourceId {fields} }} pageInfo {{ hasNextPage }} }} }}"
@@ -127,9 +134,19 @@ def _orders(setup: Setup[Settings]) -> Definition:
     """Orders that are no longer listed stay, since Shopify may give only those of the last 60 days."""
     fields = (
         "name email processedAt cancelledAt test displayFinancialStatus "
-        "currentTotalPriceSet { shopMoney { amount currencyCode } }"
+        "currentTotalPriceSet { shopMoney { amount currencyCode } } lineItems(first: 250) { nodes { "
+        f"product {{ legacyResourceId }} sku name currentQuantity {_UNIT_PRICE} {{ shopMoney {{ amount }} }} }} }}"
     )
-    return _listing(setup, "orders", 250, fields) | {
+    price = f"{_UNIT_PRICE}.shopMoney.amount"
+    line = {
+        "product_id": {"column": "product.legacyResourceId", "type": "text"},
+        "sku": "sku",
+        "name": "name",
+        "quantity": {"column": "currentQuantity", "type": "number"},
+        "price": {"column": price, "type": "number"},
+        "total": {"template": f"{{{{ {price} | times: currentQuantity }}}}", "type": "number"},
+    }
+    return _listing(setup, "orders", 100, fields) | {
         "since_parameter": "variables.search",
         "since_format": "updated_at:>'{time}'",
         "target": "events",
@@ -145,6 +162,7 @@ def _orders(setup: Setup[Settings]) -> Definition:
             "order_status": {"template": "{{ displayFinancialStatus | downcase }}", "type": "text"},
             "total": {"column": "currentTotalPriceSet.shopMoney.amount", "type": "number"},
             "currency": {"column": "currentTotalPriceSet.shopMoney.currencyCode", "type": "text"},
+            "lines": {"each": "lineItems.nodes", "object": line},
         },
     }
 
@@ -153,7 +171,8 @@ def _products(setup: Setup[Settings]) -> Definition:
     """Neither stock nor a price always counts as a change of the product, so every run reads them all."""
     fields = (
         "title description onlineStoreUrl vendor productType totalInventory tracksInventory "
-        "featuredMedia { preview { image { url } } } priceRangeV2 { minVariantPrice { amount currencyCode } }"
+        "featuredMedia { preview { image { url } } } priceRangeV2 { minVariantPrice { amount currencyCode } } "
+        "variants(first: 250) { nodes { price compareAtPrice } }"
     )
     stock = "{% if tracksInventory and totalInventory <= 0 %}out_of_stock{% else %}in_stock{% endif %}"
     mapping = {
@@ -162,7 +181,8 @@ def _products(setup: Setup[Settings]) -> Definition:
         "description": "description",
         "url": "onlineStoreUrl",
         "image_url": "featuredMedia.preview.image.url",
-        "price": {"column": "priceRangeV2.minVariantPrice.amount", "type": "number"},
+        "price": {"template": _PRICES + "{{ usual }}", "type": "number"},
+        "sale_price": {"template": _PRICES + "{% if usual > paid %}{{ paid }}{% endif %}", "type": "number"},
         "currency": "priceRangeV2.minVariantPrice.currencyCode",
         "availability": {"template": stock},
         "brand": "vendor",

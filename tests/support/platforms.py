@@ -1,6 +1,7 @@
 """Stand-ins for the gallery's platforms, with the traps that their manuals name."""
 
 import json
+import math
 import re
 from base64 import urlsafe_b64decode
 from datetime import UTC, datetime, timedelta
@@ -86,6 +87,18 @@ class WooShop(Api):
         return is_theirs and record["status"] != "trash" and query.get("status") in (None, record["status"])
 
 
+def query_cost(query):
+    """An object costs a point. A list costs two, and its item's cost times twice the logarithm of its size."""
+    costs, sizes = [0], []
+    for size, brace in re.findall(r"(?:\(first: (\d+)[^)]*\) )?([{}])", query):
+        if brace == "{":
+            costs.append(0), sizes.append(size)
+        else:
+            inner, size = costs.pop(), sizes.pop()
+            costs[-1] += 2 + inner * int(2 * math.log(int(size))) if size else 1 + inner
+    return costs[0]
+
+
 class ShopifyStore(Api):
     """It throttles every third query, ignores filters that it does not know, and has no cursor past one page."""
 
@@ -109,16 +122,27 @@ class ShopifyStore(Api):
         values = {"firstName": "Ann", "lastName": "Ash", "createdAt": "2024-03-01T09:30:00Z", "locale": "en-GB"}
         return self._add("Customer", defaultEmailAddress=email and address, defaultAddress=None, tags=["VIP"], **values)
 
-    def order(self, email, days_ago=1, **values):
+    @staticmethod
+    def line(name, quantity, price, product_id=None, sku=None):
+        """A custom item, or one whose product has been deleted, has no product."""
+        product, money = product_id and {"legacyResourceId": product_id}, {"shopMoney": {"amount": price}}
+        line = {"product": product, "sku": sku, "name": name, "currentQuantity": quantity}
+        return line | {"discountedUnitPriceAfterAllDiscountsSet": money}
+
+    def order(self, email, days_ago=1, lines=None, **values):
         usual = {"name": "#1001", "cancelledAt": None, "test": False, "displayFinancialStatus": "PAID"}
+        usual |= {"lineItems": {"nodes": lines or [self.line("Tea", 2, "12.5", "7000000000001", "007")]}}
         usual |= {"currentTotalPriceSet": {"shopMoney": {"amount": "25.0", "currencyCode": "EUR"}}}
         placed = f"{datetime.now(UTC) - timedelta(days=days_ago):%Y-%m-%dT%H:%M:%SZ}"
         return self._add("Order", email=email, processedAt=placed, **usual | values)
 
-    def product(self, title, **values):
+    def product(self, title, variants=(("12.50", None),), **values):
+        """Each variant is its price and its price to compare with."""
         usual = {"description": "Green", "onlineStoreUrl": None, "vendor": "Leaf", "productType": "Tea"}
         usual |= {"totalInventory": 0, "tracksInventory": True, "featuredMedia": None, "status": "active"}
-        price = {"minVariantPrice": {"amount": "12.5", "currencyCode": "EUR"}}
+        usual |= {"variants": {"nodes": [{"price": price, "compareAtPrice": other} for price, other in variants]}}
+        lowest = min(float(price) for price, _ in variants)
+        price = {"minVariantPrice": {"amount": str(lowest), "currencyCode": "EUR"}}
         return self._add("Product", title=title, priceRangeV2=price, **usual | values)
 
     def answer(self, call):
@@ -137,6 +161,8 @@ class ShopifyStore(Api):
             cost["throttleStatus"] = {"currentlyAvailable": 552, "restoreRate": 100.0}
             errors = [{"message": "Throttled", "extensions": {"code": "THROTTLED"}}]
             return {"errors": errors, "extensions": {"cost": cost}}
+        if query_cost(query) > 1000:
+            return {"errors": [{"message": "Query cost is too high", "extensions": {"code": "MAX_COST_EXCEEDED"}}]}
         if "after" in query:
             return {"errors": [{"message": "Platform limit for pagination (25000 items) exceeded"}]}
         name, search = (

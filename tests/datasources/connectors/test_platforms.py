@@ -99,6 +99,14 @@ def test_a_woocommerce_order_stops_counting_when_it_is_cancelled_refunded_or_bin
     assert counts(shop.sync(name="Shop orders", full_every=0)) == {"unchanged": 4, "removed": 1}
 
 
+def test_a_woocommerce_order_that_is_cancelled_and_loses_its_address_stops_counting(shop, woo):
+    order = woo.order(ANN)
+    set_up_woo(shop, woo)
+    change(order, status="cancelled", billing=order["billing"] | {"email": ""})
+    run = shop.sync(name="Shop orders")
+    assert (counts(run), run.warnings, events(shop)) == ({"updated": 1}, [], ["cancelled order"])
+
+
 def test_woocommerce_consent_is_read_where_the_shop_keeps_it(shop, woo):
     ann = woo.customer(ANN, news="yes")
     woo.customer(BO), woo.customer(EVE)
@@ -152,6 +160,27 @@ def test_shopify_gives_consent_orders_and_products_through_its_throttle(shop, st
         ("Cups", 12.5, "in_stock"),
     ]
     assert set(waits) == {2} and store.tokens_issued == 1
+
+
+def test_shopify_gives_an_orders_lines_and_the_sale_of_a_products_cheapest_variant(shop, store):
+    lines = [store.line("Tea", 3, "1.1", "7000000000001", "007"), store.line("Wrapping", 1, "2.0")]
+    store.order(ANN, lines=lines)
+    tea = store.product("Tea", [("20.00", "30.00"), ("9.90", "12.500")])
+    store.product("Cups", [("5.00", None), ("8.00", "10.00")])
+    store.product("Pots", [("7.00", "0.00")]), store.product("Mugs", [("7.00", "7.00")])
+    set_up(shop, "shopify", url=store.url, password="shpat_old")
+    assert shop.recipient(ANN).events.get().properties["lines"] == [
+        {"product_id": "7000000000001", "sku": "007", "name": "Tea", "quantity": 3, "price": 1.1, "total": 3.3},
+        {"sku": None, "name": "Wrapping", "quantity": 1, "price": 2, "total": 2},
+    ]
+
+    def prices():
+        return [(row["price"], row["sale_price"]) for row in products(shop)]
+
+    assert prices() == [(12.5, 9.9), (5, None), (7, None), (7, None)]
+    tea["variants"]["nodes"][1]["compareAtPrice"] = None
+    shop.sync(name="Shop products")
+    assert prices()[0] == (9.9, None)
 
 
 def test_shopify_opt_outs_arrive_without_a_change_and_old_orders_stay(shop, store):
