@@ -50,6 +50,23 @@ def test_columns_are_added_and_changed_without_a_statement_for_each_and_undone(s
     assert [row["c1"] for _, row in rows_of(shop, conditions=[("note", "eq", 1)])] == [1, 2, 3]
 
 
+def test_a_build_of_sqlite_that_guards_its_schema_gives_the_same_table(shop):
+    if connection.vendor != "sqlite":
+        pytest.skip("for the round on SQLite")
+
+    def ignore_the_pragma(execute, sql, *arguments):
+        """In its defensive mode, SQLite takes the pragma and does nothing."""
+        return execute(sql.replace("writable_schema = ON", "writable_schema = OFF"), *arguments)
+
+    with connection.execute_wrapper(ignore_the_pragma), CaptureQueriesContext(connection) as captured:
+        load(shop, wide(3, note=1), indexes=["c5"])
+        second = load(shop, wide(4, note="text", extra=True))
+        assert len(rows_of(shop, conditions=[("note", "eq", "text"), ("extra", "eq", True), ("c59", "gt", 59)])) == 3
+        shop.undo(second)
+    assert sum(query["sql"].startswith("ALTER") for query in captured) > 60
+    assert [row["c5"] for _, row in rows_of(shop, conditions=[("note", "eq", 1)])] == [5, 6, 7]
+
+
 def test_an_index_stays_right_while_the_other_columns_are_away(shop):
     if connection.vendor != "sqlite":
         pytest.skip("for the round on SQLite")
