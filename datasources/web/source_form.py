@@ -1,6 +1,7 @@
 """The source form, which builds itself from the settings that its connector, format and target declare."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 from django import forms
@@ -9,6 +10,7 @@ from django.template.defaultfilters import pluralize
 
 from core.conflicts import Conflict, Edit, EditingForm
 from core.errors import SettingsError
+from core.secrets import SecretsLostError
 from core.setting import MASK, Setting
 from core.timezones import zone_choices
 from datasources.connectors import CONNECTORS, connector_name
@@ -216,7 +218,12 @@ class SourceForm(EditingForm, forms.Form):
 
     @property
     def caution(self) -> str:
-        return self.connector.caution(self.connector.settings_from(self._current())) if self.connector else ""
+        current = self._current()
+        if current["url"] == self.source.config["url"]:
+            # The options in a saved address are masked, and may be what calls for caution.
+            with suppress(SecretsLostError):
+                current = current | {"url": self.source.config_with_secrets()["url"]}
+        return self.connector.caution(self.connector.settings_from(current)) if self.connector else ""
 
     @property
     def schedule_summary(self) -> dict[str, Any]:

@@ -125,3 +125,9 @@ def test_any_of_an_sftp_servers_keys_identifies_it(shop):
         logins = server.logins
         assert f"has changed to {server.fingerprint}" in failure(shop.run())
         assert server.logins == logins
+
+
+@pytest.mark.parametrize(("options", "is_warned"), [("", False), ("?sslmode=require", True)])
+def test_the_form_warns_of_an_sslmode_that_checks_no_certificate(shop, editor, options, is_warned):
+    source = shop.source(url=f"postgresql://me@localhost/shop{options}", table="customers", key="id")
+    assert ("certificate is not checked" in editor.get(f"/sources/{source.pk}/edit/").text) == is_warned
