@@ -12,7 +12,6 @@ from datasources.staging.rules import rules_for
 from datasources.staging.staged import Sameness, Staged
 from datasources.targets import Diff, Import
 from datasources.values.base import MISSING
-from recipients.client_ids import find_holders
 from recipients.importing import event_matching, newer, ownerless
 from recipients.importing.aliases import StagedAliases
 from recipients.importing.client_ids import CLIENT
@@ -20,6 +19,7 @@ from recipients.importing.consent.staged import EVERYONE, StagedConsent
 from recipients.importing.event_identity import identity_of
 from recipients.importing.event_keys import EventKeys, as_written
 from recipients.importing.event_matching import WHO
+from recipients.importing.event_people import find_people
 from recipients.importing.ownerless import OWNERLESS_AT
 from recipients.importing.people_writer import ConsentWriter
 from recipients.importing.profiles import Profiles
@@ -101,7 +101,7 @@ class EventWriter(ConsentWriter[EventSettings]):
     def diff(self) -> Diff:
         scratch, counts = self.scratch, self.result.counts
         self.check_erasures()
-        self._find_people()
+        find_people(scratch, self.run.workspace)
         event_matching.find_stored(scratch, self.run.source_id, self._identity)
         self.result.unidentified = ownerless.find_owners(self.events)
         if self.settings.mode != "upsert":
@@ -125,35 +125,6 @@ class EventWriter(ConsentWriter[EventSettings]):
         new += " AND NOT EXISTS (SELECT 1 FROM stored k WHERE k.seq = s.seq)"
         self.result.changes.add_examples(scratch, "created", f"SELECT {_LABEL}, s.data {new}")
         return self.result
-
-    def _find_people(self) -> None:
-        """Fill `people`. An event belongs to whoever has or had its address, else to the one with its client ID."""
-        find_holders(self.scratch, "SELECT client_id FROM incoming", "holders")
-        self.scratch.fill(
-            "people",
-            """SELECT s.seq, coalesce(r.id, h.recipient_id), CASE WHEN s.email IS NULL THEN s.client_id END, NULL
-               FROM incoming s LEFT JOIN holders h ON h.client_id = s.client_id
-               LEFT JOIN recipients_recipient r ON r.workspace_id = %(workspace)s AND r.email = s.email""",
-            seq="id",
-            recipient_id="integer",
-            client_id="text",
-            alias="text",
-        )
-        if self.run.workspace.aliases.exists():
-            self._follow_aliases()
-
-    def _follow_aliases(self) -> None:
-        """Note in `people` under which alias an event came. An address that a source has given up yields to an ID."""
-        self.scratch.execute(
-            """UPDATE people AS p SET recipient_id = a.recipient_id, alias = a.email
-               FROM incoming s CROSS JOIN recipients_alias a
-               WHERE s.seq = p.seq AND a.workspace_id = %(workspace)s AND a.email = s.email
-                 AND (a.moved_by_source IS NULL OR coalesce(p.recipient_id, a.recipient_id) = a.recipient_id)"""
-        )
-        self.scratch.execute(
-            """UPDATE people AS p SET alias = a.email FROM recipients_alias a
-               WHERE a.recipient_id = p.recipient_id AND a.client_id = p.client_id"""
-        )
 
     def _find_updates(self) -> int:
         """Fill `event_changes` with new properties, and `updates` with every event that changes in any way."""
