@@ -219,7 +219,7 @@ class SourceForm(EditingForm, forms.Form):
     @property
     def caution(self) -> str:
         current = self._current()
-        if current["url"] == self.source.config["url"]:
+        if current["url"] == self.source.settings.get("url"):
             # The options in a saved address are masked, and may be what calls for caution.
             with suppress(SecretsLostError):
                 current = current | {"url": self.source.config_with_secrets()["url"]}
