@@ -7,6 +7,7 @@ from typing import Any
 from django.db import connection
 from django.utils import timezone
 
+from datasources.mapping.fields import shown_name
 from datasources.staging.changes import change_row, create_changes
 from datasources.staging.layout import decode_json
 from datasources.staging.rules import same
@@ -80,7 +81,7 @@ def find_restorations(
         count += len(changes)
     scratch.analyze(table)
     return said(count, "Got their earlier values back") + [
-        f"Left alone, because {name} has changed since: {number:,}." for name, number in left_alone.items()
+        f"Left alone, because {shown_name(name)} has changed since: {number:,}." for name, number in left_alone.items()
     ]
 
 

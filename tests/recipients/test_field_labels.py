@@ -1,6 +1,7 @@
 """Pages call a subscription or an imported segment by the name that people gave it, never by its stored one."""
 
-from recipients.fields import delete_field, rename_field
+from datasources.values.constraints import Constraints
+from recipients.fields import delete_field, rename_field, save_field
 from tests.support.forms import text_of
 from tests.support.shop import ANN, EDITOR
 
@@ -35,6 +36,15 @@ def test_the_profile_fields_of_an_events_source_do(shop, editor):
     mapping = {"email": "email", "name": {"value": "visit"}, "time": "time", "recipient.S_VIP": "vip"}
     run = shop.run(f"email,time,vip\n{ANN},2024-01-31 10:00,Member\n", "Visits", target="events", mapping=mapping)
     assert "recipient.VIP (segment) 1" in read(editor, run)
+
+
+def test_the_report_of_an_undo_does(shop, editor):
+    save_field(shop.workspace, "S_VIP", "", Constraints(choices=("tin", "silver", "gold")), "test")
+    shop.run(crowd("tin,yes"), mapping=MAPPING)
+    run = shop.run(crowd("silver,yes"))
+    shop.run(crowd("gold,yes"), "Other", mapping=MAPPING)
+    shop.undo(run)
+    assert "Left alone, because VIP (segment) has changed since: 12." in read(editor, run)
 
 
 def test_the_activity_and_a_persons_history_do(shop, owner):
