@@ -9,10 +9,10 @@ from lxml import etree
 
 from core.downloads import csv_text
 from datasources.values.text import as_written
+from destinations.addresses import present_addresses
 from destinations.models import Destination
 from destinations.platforms.feed import Feed
-from recipients.aliases import main_addresses
-from recipients.mailable import may_be_mailed, objections_to
+from recipients.mailable import Objection, may_be_mailed, objections_to
 
 Row = Sequence[Any]
 _PAGE = 5000
@@ -25,11 +25,13 @@ def _rows(destination: Destination, names: Sequence[str]) -> Iterator[Row]:
     workspace, after = destination.workspace, ""
     while True:
         members = destination.placements.filter(may_be_mailed(workspace), is_member=True, email__gt=after)
-        if not (page := list(members.order_by("email").values_list("email", "fields")[:_PAGE])):
+        if not (page := list(members.order_by("email").values_list("email", "recipient_id", "fields")[:_PAGE])):
             return
         # Since the last push, someone may have got another address, and have said no under that.
-        barred = objections_to(workspace, main_addresses(workspace, [email for email, _ in page]))
-        yield from ([email, *map((fields or {}).get, names)] for email, fields in page if email not in barred)
+        present = present_addresses(workspace, {email: pk for email, pk, _ in page})
+        objections = objections_to(workspace, set(present.values()))
+        barred = {email for email, now in present.items() if objections.get(now) not in (None, Objection.BOUNCED)}
+        yield from ([email, *map((fields or {}).get, names)] for email, _, fields in page if email not in barred)
         after = page[-1][0]
 
 

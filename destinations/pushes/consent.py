@@ -8,10 +8,10 @@ from django.utils import timezone
 
 from core.alerts.outbox import raise_alert
 from core.secrets import unseal
+from destinations.addresses import present_addresses
 from destinations.models import Destination, Placement
 from destinations.platforms.spelling import in_parts
 from destinations.pushes.work import Work
-from recipients.aliases import main_addresses
 from recipients.choices import waiting_choices
 from recipients.mailable import Objection, objections_to
 from recipients.models import Alias, Kind, LogEntry, OptOutKind
@@ -39,6 +39,7 @@ def _mentioned(destination: Destination) -> Iterable[QuerySet[Placement]]:
         # The platform may still have them under an earlier address.
         aliases = Alias.objects.filter(recipient__in=entries.values("recipient_id"))
         yield placements.filter(email__in=aliases.values("email"))
+        yield placements.filter(recipient_id__in=entries.values("recipient_id"))
 
 
 def has_news(destination: Destination) -> bool:
@@ -51,7 +52,9 @@ def is_owed(destination: Destination) -> bool:
 
 def objections_of(workspace: Workspace, placements: Collection[Placement]) -> dict[str, str]:
     """Return the urgent objection to each address: its own, or that of its person, who may have another by now."""
-    present = main_addresses(workspace, [one.email for one in placements])
+    present = present_addresses(
+        workspace, {one.email: one.recipient_id if one.may_be_there else None for one in placements}
+    )
     found = objections_to(workspace, {*(one.email for one in placements), *present.values()})
     objections = {}
     for one in placements:

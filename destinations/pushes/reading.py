@@ -9,6 +9,7 @@ from core.downloads import utc_text
 from datasources.staging.scratch import Scratch
 from datasources.values.base import Invalid
 from datasources.values.emails import to_email
+from destinations.addresses import present_addresses
 from destinations.models import Action, Change, Placement
 from destinations.platforms.base import Contact, MailPlatform
 from destinations.pushes.consent import OFF_THE_AUDIENCE
@@ -45,19 +46,28 @@ def bring_back(work: Work, contacts: Iterable[Contact]) -> None:
         erasures = Erasures(work.workspace)
         erased = [erasures.digest(email) for email in news if email in erasures]
         news = {email: one for email, one in news.items() if email not in erasures}
+        opted_out = _with_present_addresses(work, news)
         if work.push.is_preview:
-            changes = [Change(push=work.push, action=Action.BLOCKED, email=email) for email in news]
+            changes = [Change(push=work.push, action=Action.BLOCKED, email=email) for email, _ in opted_out]
             Change.objects.bulk_create(changes, ignore_conflicts=True)
             work.push.planned["brought_back"] = work.push.planned.get("brought_back", 0) + len(news)
         else:
-            _record(work, news, erased)
+            _record(work, news, opted_out, erased)
         work.show("brought_back", ((email, OptOutKind(one.block).label) for email, one in news.items()))
 
 
-def _record(work: Work, news: dict[str, Contact], erased: list[str]) -> None:
+def _with_present_addresses(work: Work, news: dict[str, Contact]) -> list[tuple[str, Contact]]:
+    """An opt-out is the person's, whatever their address is by now. A bounce belongs to its address alone."""
+    personal = [email for email, one in news.items() if one.block != OptOutKind.BOUNCED]
+    sent_for = dict(work.placements.filter(email__in=personal).values_list("email", "recipient_id"))
+    present = present_addresses(work.workspace, dict.fromkeys(personal) | sent_for)
+    return [*news.items(), *((present[email], news[email]) for email in present)]
+
+
+def _record(work: Work, news: dict[str, Contact], opted_out: list[tuple[str, Contact]], erased: list[str]) -> None:
     placements = list(work.placements.filter(email__in=news))
     now, name = timezone.now(), work.destination.name
-    rows = [(email, str(one.block), utc_text(min(one.blocked_at or now, now))) for email, one in news.items()]
+    rows = [(email, str(one.block), utc_text(min(one.blocked_at or now, now))) for email, one in opted_out]
     with Scratch(is_bulk=False) as scratch:
         writing = Writing(work.workspace, Actor(ActorKind.PROVIDER, name), scratch)
         scratch.create("brought_back", email="text", kind="text", time="text")
