@@ -1,4 +1,4 @@
-"""Removes what imports have left of a person outside the store: kept inputs, samples, problems and texts."""
+"""Removes what imports have left of a person outside the store: kept inputs, samples, problems, texts and rules."""
 
 import re
 from collections.abc import Iterator
@@ -100,10 +100,27 @@ def _scrub_texts(workspace: Workspace, address: str) -> None:
     workspace.alerts.filter(content__iregex=pattern).delete()
 
 
-def _scrub_segments(person: Identifiers) -> None:
-    for segment in person.workspace.segments.all():
-        if (rule := without_addresses(segment.where, person.addresses)) != segment.where:
-            person.workspace.segments.filter(pk=segment.pk).update(where=rule)
+def _scrub_rules(person: Identifiers) -> None:
+    workspace = person.workspace
+    for rows, column in (
+        (workspace.segments.all(), "where"),
+        (workspace.fields.filter(compute__isnull=False), "compute"),
+        (workspace.bulk_actions.filter(choice__isnull=False), "choice"),
+    ):
+        for pk, rule in rows.values_list("pk", column):
+            if (scrubbed := without_addresses(rule, person.addresses)) != rule:
+                rows.filter(pk=pk).update(**{column: scrubbed})
+
+
+def _scrub_filters(person: Identifiers) -> None:
+    """A filter is a rule, or a Liquid condition as text. Each run has a copy of its own."""
+    sources = Source.objects.filter(pk__in=[source.pk for source in person.sources])
+    runs = Run.objects.filter(source__in=sources)
+    for rows, column in ((sources, "settings"), (runs, "settings"), (runs, "overrides")):
+        for pk, settings in rows.filter(**{f"{column}__has_key": "filter"}).values_list("pk", column):
+            rule = settings["filter"]
+            if (scrubbed := without_addresses(rule, person.addresses, is_value=isinstance(rule, str))) != rule:
+                rows.filter(pk=pk).update(**{column: settings | {"filter": scrubbed}})
 
 
 def _delete_problems(person: Identifiers) -> None:
@@ -138,6 +155,7 @@ def remove(person: Identifiers, uploads: list[Upload], more_sources: set[int]) -
     Example.objects.filter(_examples(person)).delete()
     for address in person.addresses:
         _scrub_texts(workspace, address)
-    _scrub_segments(person)
+    _scrub_rules(person)
+    _scrub_filters(person)
     # They hold a hash of each address that a source has applied.
     FingerprintBlock.objects.filter(source__workspace=workspace).delete()
