@@ -72,6 +72,11 @@ class Subscriber:
         return {self.email, self._present_address()}
 
     @property
+    def has_moved(self) -> bool:
+        """The link's address may have been a typo, and so a stranger's. It can then stop mail, and do nothing else."""
+        return self._present_address() != self.email
+
+    @property
     def is_out(self) -> bool:
         return all(choices.is_opted_out(self.workspace, email) for email in self._addresses())
 
@@ -82,18 +87,14 @@ class Subscriber:
 
     @property
     def can_come_back(self) -> bool:
-        """A bounce or complaint is not theirs to lift. One of an earlier address no longer matters."""
-        return choices.opt_out_kinds(self.workspace, self._present_address()) <= {OptOutKind.UNSUBSCRIBED}
+        """A bounce or complaint is not theirs to lift."""
+        return not self.has_moved and choices.opt_out_kinds(self.workspace, self.email) <= {OptOutKind.UNSUBSCRIBED}
 
     def opt_out(self) -> None:
-        self._choose(is_out=True)
+        choices.record(self.workspace, choices.Choice(True, sorted(self._addresses()), self.recipient_id, THE_PERSON))
 
     def subscribe_again(self) -> None:
-        self._choose(is_out=False)
-
-    def _choose(self, is_out: bool) -> None:
-        choice = choices.Choice(is_out, sorted(self._addresses()), self.recipient_id, THE_PERSON)
-        choices.record(self.workspace, choice)
+        choices.record(self.workspace, choices.Choice(False, [self.email], None, THE_PERSON))
 
 
 def subscriber_of(workspace_id: int, token: str) -> Subscriber | None:

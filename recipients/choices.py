@@ -23,7 +23,7 @@ class Choice(msgspec.Struct):
 
     is_out: bool
     emails: list[str]
-    # With this, the choice also covers the address that the person has by the time it is folded in.
+    # With this, an opt-out also covers the address that the person has by the time it is folded in.
     recipient_id: int | None
     actor: Actor
     kind: OptOutKind = OptOutKind.UNSUBSCRIBED
@@ -57,8 +57,9 @@ def _by_address(workspace: Workspace, entries: Iterable[InboxEntry]) -> Iterator
     mains = main_addresses(workspace, {email for choice in choices for email in choice.emails})
     for choice in choices:
         present = [people[choice.recipient_id].email] if choice.recipient_id in people else []
-        present += [mains[email] for email in choice.emails if email in mains and choice.is_out]
-        emails = choice.emails if choice.kind == OptOutKind.BOUNCED else choice.emails + present
+        present += [mains[email] for email in choice.emails if email in mains]
+        # A yes belongs to its mailbox alone, as a bounce does.
+        emails = choice.emails + present if choice.is_out and choice.kind != OptOutKind.BOUNCED else choice.emails
         yield from ((email, choice) for email in dict.fromkeys(emails))
 
 

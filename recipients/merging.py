@@ -77,7 +77,7 @@ def undo_merge(merge: Merge, actor: Actor) -> Recipient:
 
 
 def release_alias(recipient: Recipient, email: str, actor: Actor) -> None:
-    """What arrives under the address is then another person's. The person's merges can no longer be undone."""
+    """What arrives under the address is then another person's, and the noes so far hold for both."""
     with writing_people(recipient.workspace, actor) as writing:
         if not recipient.aliases.filter(email=email).exists():
             raise UserError("This is not one of the person's earlier addresses.")

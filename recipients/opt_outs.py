@@ -4,7 +4,10 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
 
+from django.db.models import Q
+
 from core.errors import UserError
+from recipients.aliases import main_addresses
 from recipients.erasures import Erasures
 from recipients.models import SUBSCRIBED, OptOutKind, Said, Voice
 from recipients.store import consent, holds, opt_outs
@@ -29,7 +32,9 @@ def opt_out(
 
 
 def stored_kinds(workspace: Workspace, email: str) -> set[str]:
-    kinds = set(workspace.opt_outs.filter(email=email).values_list("kind", flat=True))
+    """An earlier address has its person's too, except for a bounce."""
+    theirs = Q(email__in=main_addresses(workspace, [email]).values()) & ~Q(kind=OptOutKind.BOUNCED)
+    kinds = set(workspace.opt_outs.filter(Q(email=email) | theirs).values_list("kind", flat=True))
     is_erased_and_out = workspace.erasures.filter(digest=Erasures(workspace).digest(email), opted_out=True).exists()
     return kinds | ({OptOutKind.UNSUBSCRIBED.value} if is_erased_and_out else set())
 

@@ -18,11 +18,11 @@ from datasources.mapping.fields import Fields, FieldSpec
 from datasources.staging.scratch import Query
 from datasources.values.base import Invalid
 from datasources.values.typed import typed_value
-from recipients.aliases import main_addresses, person_at
+from recipients.aliases import person_at
 from recipients.fields import stored_fields
-from recipients.models import SUBSCRIBED, Recipient, RecipientList, Said, Voice
+from recipients.models import SUBSCRIBED, Recipient, RecipientList, Said, Standing, Voice
 from recipients.standard_fields import STANDARD_FIELDS
-from recipients.store import aliases, consent, holds, members, opt_outs, own_values, people
+from recipients.store import consent, holds, members, opt_outs, own_values, people
 from recipients.store.writing import Writing, writing_people
 from workspaces.actors import THE_PERSON
 from workspaces.locking import fold_inbox
@@ -37,6 +37,9 @@ class Answers(msgspec.Struct):
     # An empty text empties the field.
     texts: dict[str, str] = {}
     subscriptions: dict[str, bool] = {}
+
+    def only_noes(self) -> "Answers":
+        return Answers(subscriptions={key: False for key, is_in in self.subscriptions.items() if not is_in})
 
 
 class _Preferences(msgspec.Struct):
@@ -68,37 +71,73 @@ def _say(writing: Writing, email: str, topic: str, is_yes: bool, proof: str, tim
     said = Said.YES if is_yes else Said.NO
     statement = Query.of_row(email=email, topic=topic, said=said.value, proof=proof, stated_at=utc_text(time))
     consent.say(writing, statement, Voice.FINAL)
+
+
+def _decide(writing: Writing, email: str, topic: str, is_yes: bool, proof: str, time: datetime) -> None:
+    """The person's own word also clears up any doubt."""
+    _say(writing, email, topic, is_yes, proof, time)
     holds.release(writing, holds.of_address(email, topic), is_decided=True)
 
 
-def _apply(writing: Writing, recipient: Recipient, answers: Answers, proof: str, time: datetime) -> None:
-    fields, values = fields_by_key(writing.workspace), {}
+def _values_in(answers: Answers, fields: Fields) -> dict[str, Any]:
+    values = {}
     for key, text in answers.texts.items():
         # The field may have been deleted, or have got another type or rule.
         with suppress(KeyError, Invalid):
             values[fields[key].name] = value_of(fields[key], text)
+    return values
+
+
+def _apply(writing: Writing, recipient: Recipient, answers: Answers, proof: str, time: datetime) -> None:
+    fields = fields_by_key(writing.workspace)
+    values = _values_in(answers, fields)
     people.set_fields(writing, recipient, values)
-    own_values.note(recipient.pk, values)
+    own_values.confirm(recipient, values)
     for key, is_in in answers.subscriptions.items():
         if key in fields:
-            _say(writing, recipient.email, fields[key].name, is_in, proof, time)
+            _decide(writing, recipient.email, fields[key].name, is_in, proof, time)
+
+
+def _has_withdrawn(workspace: Workspace, email: str, topic: str) -> bool:
+    return workspace.consents.filter(email=email, topic=topic, standing=Standing.WITHDRAWN).exists()
+
+
+def _is_out(recipient: Recipient) -> bool:
+    workspace, email = recipient.workspace, recipient.email
+    return workspace.opt_outs.filter(email=email).exists() or _has_withdrawn(workspace, email, SUBSCRIBED)
+
+
+def _apply_from_an_alias(writing: Writing, recipient: Recipient, answers: Answers, proof: str, time: datetime) -> None:
+    """That mailbox may be a stranger's, so it only fills gaps, and ends no withdrawal or hold."""
+    fields, email = fields_by_key(writing.workspace), recipient.email
+    decided = {*recipient.fields, *recipient.own_values.values_list("name", flat=True)}
+    gaps = {name: value for name, value in _values_in(answers, fields).items() if name not in decided}
+    people.set_fields(writing, recipient, gaps)
+    chosen = [fields[key].name for key, is_in in answers.subscriptions.items() if is_in and key in fields]
+    for topic in (*chosen, SUBSCRIBED):
+        if not _has_withdrawn(writing.workspace, email, topic):
+            _say(writing, email, topic, True, f"{proof} Given under an earlier address.", time)
 
 
 def sign_up(recipient_list: RecipientList, email: str, answers: Answers, proof: str, time: datetime) -> None:
-    """Add someone who has confirmed their address. That lifts their unsubscribes, but no bounce or complaint.
+    """Add someone who has confirmed their address. That lifts its unsubscribes, but no bounce or complaint.
 
-    An address that was someone's earlier one becomes a person of its own, since no other mailbox has agreed.
+    An earlier address leads to its person. If they are out, no other mailbox can bring them back, so the address
+    becomes a person of its own.
     """
     with writing_people(recipient_list.workspace, THE_PERSON) as writing:
-        if main := main_addresses(writing.workspace, [email]).get(email):
-            # The address's own record may still have a yes to a subscription that its person has left since.
-            aliases.copy_refusals(writing, Query.of_row(earlier=main, email=email))
-        recipient = writing.workspace.recipients.filter(email=email).first() or people.create_one(writing, email)
-        _apply(writing, recipient, answers, proof, time)
+        recipient = person_at(writing.workspace, email)
+        if recipient is None or (recipient.email != email and _is_out(recipient)):
+            recipient = people.create_one(writing, email)
         opt_outs.lift_unsubscribes(writing, email, "They signed up again.")
-        _say(writing, email, SUBSCRIBED, True, proof, time)
-        consent.show_in_fields(writing, Query.of_row(email=email))
-        members.keep_by_hand(writing, recipient_list, recipient.pk)
+        alias = email if recipient.email != email else None
+        if alias:
+            _apply_from_an_alias(writing, recipient, answers, proof, time)
+        else:
+            _apply(writing, recipient, answers, proof, time)
+            _decide(writing, email, SUBSCRIBED, True, proof, time)
+            consent.show_in_fields(writing, Query.of_row(email=email))
+        members.keep_by_hand(writing, recipient_list, recipient.pk, alias)
 
 
 def record(recipient: Recipient, answers: Answers) -> None:

@@ -3,7 +3,7 @@
 from enum import StrEnum
 
 import msgspec
-from django.db.models import F
+from django.db.models import F, Q
 from django.utils import timezone
 
 from core import inbox
@@ -12,6 +12,7 @@ from delivery.public.forms import config_of
 from delivery.public.subscriptions import Subscription, subscriptions_of
 from delivery.public_models import SignUp, SignUpForm, SignUpStatus
 from recipients import choices, opt_outs, own_choices
+from recipients.aliases import main_addresses
 from recipients.erasures import Erasures
 from recipients.lists import create_list, list_named
 from recipients.models import SUBSCRIBED, Kind, LogEntry, OptOutKind, RecipientList, Standing
@@ -44,14 +45,20 @@ def chosen_in(sign_up: SignUp) -> list[Subscription]:
     return [one for one in subscriptions_of(sign_up.form.workspace) if one.key in keys]
 
 
+def present_address(sign_up: SignUp) -> str:
+    """Return the address that signed up or, if that is an earlier one, the one that its person has now."""
+    return main_addresses(sign_up.form.workspace, [sign_up.email]).get(sign_up.email, sign_up.email)
+
+
 def _stored_state(sign_up: SignUp) -> State:
     workspace, email, since = sign_up.form.workspace, sign_up.email, sign_up.created_at
     kinds = opt_outs.stored_kinds(workspace, email)
     if kinds - {OptOutKind.UNSUBSCRIBED} or email in Erasures(workspace):
         return State.BARRED
     topics = [SUBSCRIBED, *(one.field.name for one in chosen_in(sign_up))]
-    left = LogEntry.objects.filter(email=email, kind=Kind.OPTED_OUT, write__workspace=workspace, write__time__gt=since)
-    withdrew = workspace.consents.filter(email=email, topic__in=topics, standing=Standing.WITHDRAWN, time__gt=since)
+    theirs = Q(email__in={email, present_address(sign_up)})
+    left = LogEntry.objects.filter(theirs, kind=Kind.OPTED_OUT, write__workspace=workspace, write__time__gt=since)
+    withdrew = workspace.consents.filter(theirs, topic__in=topics, standing=Standing.WITHDRAWN, time__gt=since)
     if (kinds and left.exists()) or withdrew.exists():
         return State.OVERTAKEN
     return State.CONFIRMED if sign_up.status == SignUpStatus.CONFIRMED else State.OPEN
@@ -59,11 +66,11 @@ def _stored_state(sign_up: SignUp) -> State:
 
 def state_of(sign_up: SignUp) -> State:
     """Whatever is still in the inbox came after the sign-up, and is read first so that it cannot be missed."""
-    workspace = sign_up.form.workspace
-    opt_out = choices.waiting_choices(workspace).get(sign_up.email, choices.Waiting()).kind
-    has_left = any(
-        sign_up.email in own_choices.waiting_leavers(workspace, one.field.name) for one in chosen_in(sign_up)
-    )
+    workspace, present = sign_up.form.workspace, present_address(sign_up)
+    waiting = choices.waiting_choices(workspace)
+    own, persons = (waiting.get(email, choices.Waiting()).kind for email in (sign_up.email, present))
+    opt_out = own or ("" if persons == OptOutKind.BOUNCED else persons)
+    has_left = any(present in own_choices.waiting_leavers(workspace, one.field.name) for one in chosen_in(sign_up))
     is_confirmed = any(entry.content["id"] == sign_up.pk for entry in inbox.waiting(workspace.pk, KIND))
     sign_up.status = SignUp.objects.filter(pk=sign_up.pk).values_list("status", flat=True).first() or sign_up.status
     state = _stored_state(sign_up)

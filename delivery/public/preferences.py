@@ -65,11 +65,13 @@ def preferences_of(subscriber: Subscriber) -> Preferences:
     waiting = waiting_answers(workspace)
     if not (person := subscriber.person()):
         return Preferences()
-    # An earlier address may have been a typo, and so a stranger's.
-    fields = asked_fields(workspace, correctable_names(workspace)) if person.email == subscriber.email else {}
+    fields = asked_fields(workspace, correctable_names(workspace))
     once_had = set(workspace.consents.filter(email=person.email, said=Said.YES).values_list("topic", flat=True))
     shown = [one for one in subscriptions_of(workspace) if one.offered or one.field.name in once_had]
     texts = {key: as_written(person.fields.get(one.name, "")) for key, one in fields.items()}
     latest = waiting.get(person.pk, Answers())
     subscribed = {one.key: bool(person.fields.get(one.field.name)) for one in shown}
-    return Preferences(fields, shown, Answers(texts | latest.texts, subscribed | latest.subscriptions))
+    subscribed |= latest.subscriptions
+    if subscriber.has_moved:
+        return Preferences({}, [one for one in shown if subscribed[one.key]], Answers(subscriptions=subscribed))
+    return Preferences(fields, shown, Answers(texts | latest.texts, subscribed))

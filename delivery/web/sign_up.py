@@ -85,4 +85,5 @@ def sign_up_confirm(request: HttpRequest, key: str, secret: str) -> HttpResponse
         confirming.confirm(found, wording)
         state = confirming.state_of(found)
     preferences_url = Links(form.workspace).to(found.email, None) if state == State.CONFIRMED else ""
-    return visit.page("confirmation", state=state, email=found.email, key=key, preferences_url=preferences_url)
+    shown = {"preferences_url": preferences_url, "is_alias": confirming.present_address(found) != found.email}
+    return visit.page("confirmation", 200, state=state, email=found.email, key=key, **shown)

@@ -26,7 +26,8 @@ def unsubscribe_link(request: HttpRequest, workspace_id: int, token: str) -> Htt
         return _page(request, subscriber, "back")
     if request.method == "POST" and not request.POST.keys() & {"save", "subscribe"}:
         subscriber.opt_out()
-    return _page(request, subscriber, "out" if subscriber.is_out or "subscribe" in request.POST else "in")
+    is_refused = "subscribe" in request.POST and not subscriber.has_moved
+    return _page(request, subscriber, "out" if subscriber.is_out or is_refused else "in")
 
 
 def _visit(request: HttpRequest, subscriber: Subscriber) -> Visit:
@@ -50,7 +51,8 @@ def _save(request: HttpRequest, subscriber: Subscriber) -> HttpResponse:
     if not (person := subscriber.person()):
         return _page(request, subscriber, "in")
     if inputs.has_changed():
-        own_choices.record(person, inputs.answers())
+        answers = inputs.answers()
+        own_choices.record(person, answers.only_noes() if subscriber.has_moved else answers)
     return _page(request, subscriber, "saved")
 
 

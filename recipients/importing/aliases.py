@@ -88,4 +88,4 @@ class StagedAliases:
         if self._by_client_id:
             taken = f"SELECT s.email {_BY_ADDRESS} AND s.live = 1 AND r.id <> coalesce(s.recipient_id, 0)"
             self._scratch.fill("taken_aliases", taken, email="text")
-            aliases.release(writing, self._scratch.query("SELECT email FROM taken_aliases"))
+            aliases.give_away(writing, self._scratch.query("SELECT email FROM taken_aliases"))

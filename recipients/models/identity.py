@@ -69,7 +69,7 @@ class Merge(models.Model):
     kept_fields = models.JSONField(encoder=CompactEncoder)
     other_fields = models.JSONField(encoder=CompactEncoder)
     merged_fields = models.JSONField(encoder=CompactEncoder)
-    # What the other person had set for themselves, and what the kept one had.
+    # What the other person had set for themselves, and what the kept one had, or has set since.
     other_own_values = models.JSONField(encoder=CompactEncoder)
     kept_own_values = models.JSONField(encoder=CompactEncoder)
     # A `store.merge_notes.MergeNotes`.

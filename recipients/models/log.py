@@ -42,7 +42,7 @@ class Kind(models.TextChoices):
     DELETED = "deleted"
     RESTORED = "restored"  # The person is back under their old id, since their deletion was undone.
     ERASED = "erased"
-    JOINED = "joined"  # last_id, subject_id: the list, now: its name
+    JOINED = "joined"  # last_id, subject_id: the list, now: its name, email: the alias of a sign-up
     LEFT = "left"  # subject_id: the list, was: its name and the run that had added the member
     OPTED_OUT = "opted out"  # email, unless it has been erased
     OPT_OUT_LIFTED = "opt-out lifted"  # email, now: the reason

@@ -10,6 +10,7 @@ from datasources.staging.layout import NO_VALUE, VALUE, decode_json
 from datasources.staging.scratch import Query
 from recipients.models import AddressRecord, ConsentEntry, Kind, Said, Standing, Voice
 from recipients.standard_fields import is_topic
+from recipients.store import holds, opt_outs
 from recipients.store.writing import Writing
 from workspaces.actors import ActorKind
 
@@ -36,18 +37,29 @@ def drop(writing: Writing, addresses: Query) -> None:
     )
 
 
-def release(writing: Writing, addresses: Query) -> int:
-    """Part each `email` that the query selects from the person whose alias it is. Their merges are then final."""
+def release(writing: Writing, addresses: Query) -> None:
+    """Part each `email` that the query selects from the person whose alias it is. Their merges are then final.
+
+    The address keeps the person's noes, which have covered it until now.
+    """
+    moves = f"""SELECT r.id AS recipient_id, r.email AS earlier, a.email
+                FROM ({addresses.sql}) x CROSS JOIN recipients_alias a CROSS JOIN recipients_recipient r
+                WHERE a.workspace_id = %(workspace)s AND a.email = x.email AND r.id = a.recipient_id"""
+    if writing.sql(addresses).exists(moves):
+        leave_noes(writing, Query(moves, addresses.values))
+        give_away(writing, addresses)
+
+
+def give_away(writing: Writing, addresses: Query) -> None:
+    """As `release`, but without the person's later noes, for an address that a source gives to another client."""
     sql = writing.sql(addresses)
     chosen = f"""SELECT recipient_id, email FROM recipients_alias
                  WHERE workspace_id = %(workspace)s AND email IN (SELECT email FROM ({addresses.sql}) a)"""
     was = sql.dialect.json_object(email="x.email")
-    count = writing.log_each(Kind.ALIAS_RELEASED, sql.query(chosen), recipient_id="recipient_id", was=was)
-    if count:
+    if writing.log_each(Kind.ALIAS_RELEASED, sql.query(chosen), recipient_id="recipient_id", was=was):
         sql.execute(f"DELETE FROM recipients_addressrecord WHERE (recipient_id, email) IN ({chosen})")
         _forget_merges(writing, sql.query(chosen))
         drop(writing, addresses)
-    return count
 
 
 def _forget_merges(writing: Writing, people: Query) -> None:
@@ -79,7 +91,14 @@ def moves_back(people: Query) -> Query:
     )
 
 
-def copy_refusals(writing: Writing, moves: Query) -> None:
+def leave_noes(writing: Writing, moves: Query) -> None:
+    """Copy all that stops mail to each `earlier` address to its `email`, which is about to be nobody's."""
+    opt_outs.carry_over(writing, moves)
+    holds.copy(writing, moves)
+    _copy_refusals(writing, moves)
+
+
+def _copy_refusals(writing: Writing, moves: Query) -> None:
     """Where the record of an `earlier` address comes to a no, put it in place of that of `email`, which nobody has."""
     sql = writing.sql(moves)
     if not sql.fill(

@@ -63,16 +63,20 @@ def of_run(run_id: int) -> Query:
     )
 
 
-def carry_over(writing: Writing, moves: Query) -> None:
-    """Move the holds of each `earlier` address to its `email`."""
-    sql = writing.sql(moves)
+def copy(writing: Writing, moves: Query) -> None:
+    """Give the holds of each `earlier` address to its `email` too."""
     copied = _COLUMNS.replace("email", "m.email")
-    sql.execute(
+    writing.sql(moves).execute(
         f"""INSERT INTO recipients_hold ({_COLUMNS}) SELECT {copied} FROM ({moves.sql}) m CROSS JOIN recipients_hold h
             WHERE h.workspace_id = %(workspace)s AND h.email = m.earlier
             ON CONFLICT (workspace_id, email, topic, source_id) DO NOTHING"""
     )
-    sql.execute(
+
+
+def carry_over(writing: Writing, moves: Query) -> None:
+    """Move the holds of each `earlier` address to its `email`."""
+    copy(writing, moves)
+    writing.sql(moves).execute(
         f"""DELETE FROM recipients_hold WHERE workspace_id = %(workspace)s
             AND email IN (SELECT earlier FROM ({moves.sql}) m)"""
     )

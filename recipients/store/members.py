@@ -46,14 +46,13 @@ def join_created(writing: Writing, recipient_list: RecipientList, created: Creat
         _insert(writing, recipient_list, members)
 
 
-def keep_by_hand(writing: Writing, recipient_list: RecipientList, recipient_id: int) -> None:
-    """Add the person, if need be, as a member whom no full dataset removes."""
+def keep_by_hand(writing: Writing, recipient_list: RecipientList, recipient_id: int, alias: str | None = None) -> None:
+    """Add the person, if need be, as a member whom no full dataset removes. They may have signed up under `alias`."""
     if not Membership.objects.filter(list=recipient_list, recipient=recipient_id).update(added_by_run=None):
-        join(writing, recipient_list, Query.of_row(recipient_id=recipient_id, added_by_run=None))
-    else:
-        # It is logged all the same, since it keeps an undo from taking the person away.
-        about = {"subject_id": recipient_list.pk, "now": {"list_name": recipient_list.name}}
-        writing.log(Kind.JOINED, recipient_id=recipient_id, **about)
+        _insert(writing, recipient_list, Query.of_row(recipient_id=recipient_id, added_by_run=None))
+    # It is logged for a member too, since it keeps an undo from taking the person away.
+    about = {"subject_id": recipient_list.pk, "now": {"list_name": recipient_list.name}}
+    writing.log(Kind.JOINED, recipient_id=recipient_id, email=alias, **about)
 
 
 def leave(writing: Writing, recipient_list: RecipientList, people: Query) -> int:

@@ -108,10 +108,12 @@ def part(
     other: Recipient,
     notes: MergeNotes,
     answers: Collection[tuple[int, str, str, str]],
+    sign_ups: Collection[datetime],
 ) -> None:
     """Take the copies back. A no that has come since holds for both, since it was said by one person.
 
     `answers` has the source, topic, answer and side ("kept" or "other") of what sources say under each one's addresses.
+    `sign_ups` has the times at which one was recorded under an address of the other.
     """
     workspace = writing.workspace
     since = workspace.consents.filter(email=kept.email, pk__gt=notes.last_consent)
@@ -121,7 +123,7 @@ def part(
         is_the_others = (source, entry.topic, Said.YES, "other") in answers
         if entry.said in _NOES:
             _copy(entry, other.email, entry.time).save()
-        elif is_the_others and (source, entry.topic, Said.YES, "kept") not in answers:
+        elif entry.time in sign_ups or (is_the_others and (source, entry.topic, Said.YES, "kept") not in answers):
             since.filter(pk=entry.pk).update(email=other.email)
     own = workspace.consents.filter(email=kept.email).exclude(pk__in=notes.added_consents).order_by("time", "pk")
     last_words = {(entry.origin, entry.topic): entry.said for entry in own}

@@ -6,7 +6,7 @@ from typing import Any
 from django.db.models import QuerySet
 
 from datasources.staging.scratch import Query
-from recipients.models.own_values import OwnValue
+from recipients.models import Kind, OwnValue, Recipient
 from recipients.store.writing import Writing
 
 
@@ -14,6 +14,15 @@ def note(recipient_id: int, values: Mapping[str, Any]) -> None:
     """The caller holds the workspace's lock, and writes the same values to the recipient's fields."""
     for name, value in values.items():
         OwnValue.objects.update_or_create(recipient_id=recipient_id, name=name, defaults={"value": value})
+
+
+def confirm(recipient: Recipient, values: Mapping[str, Any]) -> None:
+    """Note values that the person has just given. They stay theirs if someone is parted from them again."""
+    note(recipient.pk, values)
+    # The others are merges into someone who was then merged into this person.
+    for merge in recipient.merges.filter(write__entries__kind=Kind.MERGED, write__entries__recipient_id=recipient.pk):
+        merge.kept_own_values |= values
+        merge.save(update_fields=["kept_own_values"])
 
 
 def forget_people(writing: Writing, people: Query) -> None:

@@ -8,7 +8,7 @@ from datasources.staging.rules import same
 from datasources.staging.scratch import Query, Scratch
 from recipients.models import Kind, Recipient
 from recipients.search import search_text
-from recipients.store import aliases, opt_outs, own_values, supplies
+from recipients.store import aliases, own_values, supplies
 from recipients.store.writing import Writing
 
 _TABLE = Recipient._meta.db_table
@@ -86,8 +86,7 @@ def delete(writing: Writing, people: Query, kind: Kind = Kind.DELETED, keeps_his
     sql, ids = writing.sql(people), f"(SELECT recipient_id FROM ({people.sql}) x)"
     if sql.exists((to_aliases := aliases.moves_back(people)).sql):
         # A source may add them again under an earlier address, for which their noes must then hold.
-        opt_outs.carry_over(writing, to_aliases)
-        aliases.copy_refusals(writing, to_aliases)
+        aliases.leave_noes(writing, to_aliases)
     aliases.forget_people(writing, people)
     own_values.forget_people(writing, people)
     if not keeps_history:

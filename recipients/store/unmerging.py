@@ -10,7 +10,7 @@ from datasources.models import Source
 from datasources.staging.layout import UNTOUCHED
 from datasources.staging.rules import same
 from datasources.staging.scratch import Query
-from recipients.claims import Dissent, displaced_key
+from recipients.claims import Dissent, decided_by_the_person, displaced_key
 from recipients.holdings import followers_of_merges
 from recipients.models import AddressRecord, Kind, LogEntry, Membership, Merge, Recipient, Said, Supply
 from recipients.search import search_text
@@ -34,6 +34,10 @@ class Unmerging:
         records = list(self._kept.address_records.all())
         self._others_records = [one for one in records if one.email in self._others_addresses]
         self._kept_records = [one for one in records if one.email not in self._others_addresses]
+        since = LogEntry.objects.filter(recipient_id=self._kept.pk, write__number__gt=merge.write.number)
+        self._others_sign_ups = list(since.filter(kind=Kind.JOINED, email__in=self._others_addresses))
+        changes = since.filter(kind=Kind.CHANGED, write__in=[one.write_id for one in self._others_sign_ups])
+        self._others_answers = {name: value for one in changes.order_by("pk") for name, value in one.now.items()}
 
     def perform(self) -> Recipient:
         """Return the other person, who has their old id again."""
@@ -51,7 +55,9 @@ class Unmerging:
         self._part_events(other, client_id)
         self._part_own_values(other)
         self._part_lists(other, *self._part_supplies(other, merged_fields))
-        merged_consent.part(writing, kept, other, notes, self._answers())
+        merged_consent.part(
+            writing, kept, other, notes, self._answers(), [one.write.time for one in self._others_sign_ups]
+        )
         self._part_records(other)
         for holding in followers_of_merges():
             holding.unmerge(kept, other, notes.holdings.get(holding.name))
@@ -67,7 +73,10 @@ class Unmerging:
         )
 
     def _parted_values(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        """Return the values that the kept person goes back to, and those that have since come for the other."""
+        """Return the values that the kept person goes back to, and those that have since come for the other.
+
+        Neither replaces a value that its person has set themselves.
+        """
         merge, now = self._merge, self._kept.fields
         restored, news = {}, {}
         for name in {*now, *merge.kept_fields, *merge.merged_fields}:
@@ -76,10 +85,16 @@ class Unmerging:
                 continue
             if same(value, merge.merged_fields.get(name)):
                 restored[name] = merge.kept_fields.get(name)
-            elif value is not None and self._says(self._others_records, name, value):
+            elif value is not None and (
+                self._says(self._others_records, name, value) or same(self._others_answers.get(name), value)
+            ):
                 news[name] = value
                 if not self._says(self._kept_records, name, value):
                     restored[name] = merge.kept_fields.get(name)
+        for name in decided_by_the_person(merge.kept_own_values, now):
+            restored.pop(name, None)
+        for name in decided_by_the_person(merge.other_own_values, merge.other_fields):
+            news.pop(name, None)
         return restored, news
 
     def _bring_back(self, fields: dict[str, Any]) -> Recipient:
@@ -110,10 +125,8 @@ class Unmerging:
     def _part_own_values(self, other: Recipient) -> None:
         merge = self._merge
         own_values.note(other.pk, merge.other_own_values)
-        for one in self._kept.own_values.filter(name__in=merge.other_own_values):
-            if same(one.value, merge.other_own_values[one.name]):
-                one.delete()
-                own_values.note(self._kept.pk, {n: v for n, v in merge.kept_own_values.items() if n == one.name})
+        self._kept.own_values.filter(name__in=merge.other_own_values).delete()
+        own_values.note(self._kept.pk, merge.kept_own_values)
 
     def _part_supplies(self, other: Recipient, merged_fields: dict[str, Any]) -> tuple[set[int], set[int]]:
         """Return the lists in which sources want the kept person, and those in which they want the other."""
@@ -135,11 +148,12 @@ class Unmerging:
     def _part_lists(self, other: Recipient, wanted_for_kept: set[int], wanted_for_other: set[int]) -> None:
         """A list that the one person has left since has neither of the two."""
         notes, kept, now = self._notes, self._kept, self._now.lists
+        signed_up_for = {one.subject_id for one in self._others_sign_ups}
         for the_list in self._writing.workspace.lists.filter(pk__in=now):
             pk = the_list.pk
-            if pk not in notes.other.lists and pk not in wanted_for_other:
+            if pk not in {*notes.other.lists, *wanted_for_other, *signed_up_for}:
                 continue
-            added_by_run = notes.other.lists.get(pk, now[pk])
+            added_by_run = None if pk in signed_up_for else notes.other.lists.get(pk, now[pk])
             members.join(self._writing, the_list, Query.of_row(recipient_id=other.pk, added_by_run=added_by_run))
             is_added_by_hand_since = now[pk] is None and added_by_run is not None
             if pk in notes.kept.lists:

@@ -143,8 +143,10 @@ def test_the_link_of_someone_who_was_merged_away_reaches_the_person_who_stays(sh
     with merge_under_way(shop.workspace):
         choices.unsubscribe(shop.workspace, ANN, EDITOR)
         assert objections_to(shop.workspace, [BO]) == {BO: "unsubscribed"}
-    assert press(link, {"subscribe": ""}) == "back"
+    assert press(link, {"subscribe": ""}) == "out"
+    for email in (ANN, BO):
+        opt_outs.lift_opt_out(shop.workspace, email, "Asked", EDITOR)
     opt_outs.opt_out(shop.workspace, BO, EDITOR, OptOutKind.BOUNCED)
     assert objections_to(shop.workspace, [ANN, BO]) == {BO: "bounced"}
     editing.edit_recipient(shop.recipient(BO), None, {"subscribed": False}, EDITOR)
-    assert objections_to(shop.workspace, [ANN]) == {ANN: "withdrawn"}
+    assert objections_to(shop.workspace, [ANN]) == {ANN: "no"}

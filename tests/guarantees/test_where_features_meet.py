@@ -9,12 +9,14 @@ from django.apps import apps
 from core.jobs.runner import see_through, step
 from destinations.pushes import controls, stepping
 from recipients import editing, merging, opt_outs, privacy
+from recipients.bulk.choosing import Choice
 from recipients.bulk.holding import erase_deleted
 from recipients.mailable import objections_to
 from recipients.rules.selecting import Selection
+from recipients.segments.computed_fields import save_computed_field
 from tests.destinations.stand_ins import STAND_INS
 from tests.destinations.syncing import Syncing
-from tests.support.bulk import act, only, undone
+from tests.support.bulk import act, counted, only, undone
 from tests.support.shop import ANN, BO, CY, EDITOR, counts, outcomes
 from tests.support.sign_ups import link_to, make_form, make_subscription, press, sign_up
 
@@ -95,6 +97,19 @@ def test_erasing_takes_the_address_out_of_rules_and_leaves_them_working(shop, ed
     assert outcomes(shop.send()) == {"outbox": 1, "skipped": 2}
 
 
+@pytest.mark.parametrize("rule", [[{"field": "email", "is": "ne", "value": ANN}], f"email != '{ANN}'"])
+def test_erasing_takes_the_address_out_of_filters_computed_fields_and_bulk_actions(shop, rule):
+    shop.run(f"email\n{ANN}\n{BO}\n")
+    shop.run(export := f"email\n{ANN}\n{CY}\n", "Fair", filter=rule)
+    gifts = {"event": "gift", "count": True, "where": [{"field": "to", "is": "eq", "value": ANN}]}
+    save_computed_field(shop.workspace, "gifts", gifts, "test")
+    counted(shop, "opt_out", Choice([{"field": "email", "is": "ne", "value": ANN}]))
+    privacy.erase(shop.recipient(ANN), EDITOR)
+    assert tables_with(ANN) == []
+    assert counts(shop.run(export, "Fair")) == {"skipped": 1, "unchanged": 1}
+    assert Selection(shop.workspace, [{"field": "gifts", "is": "eq", "value": 0}]).people.count() == 2
+
+
 def test_a_campaign_has_reached_whoever_it_reached_under_an_earlier_address(shop):
     shop.run(export := f"email\n{TYPO}\n")
     shop.send()
@@ -136,6 +151,33 @@ def test_an_undo_leaves_a_value_that_the_person_has_confirmed_since(shop, mail):
         ANN: {"first_name": "Ann", "last_name": "Lee", "city": "Brno", "subscribed": True},
         BO: {"first_name": "B", "city": "Lyon"},
     }
+
+
+@pytest.mark.parametrize("had_confirmed_before", [False, True])
+def test_undoing_a_merge_leaves_a_value_that_the_person_has_confirmed_since(shop, mail, had_confirmed_before):
+    shop.run(f"email,first_name,city\n{ANN},Anne,Brno\n{BO},Ann,Lyon\n")
+    form = make_form(shop)
+    if had_confirmed_before:
+        sign_up(form, BO, first_name="Ann")
+        press(link_to(mail, BO))
+    merge = merging.merge(shop.recipient(ANN), shop.recipient(BO), EDITOR, taken=["first_name", "city"])
+    sign_up(form, first_name="Ann")
+    press(link_to(mail))
+    merging.undo_merge(merge, EDITOR)
+    shop.run(f"email,first_name,city\n{ANN},Annie,Brno\n")
+    assert [shop.people()[ANN][name] for name in ("first_name", "city")] == ["Ann", "Brno"]
+
+
+def test_undoing_a_merge_gives_the_other_person_what_they_had_set_themselves(shop, mail):
+    shop.run(f"email,first_name\n{BO},B\n")
+    shop.run(f"email\n{ANN}\n", "Fair")
+    sign_up(make_form(shop), BO, first_name="Bo")
+    press(link_to(mail, BO))
+    editing.edit_recipient(shop.recipient(ANN), None, {"first_name": "Ann"}, EDITOR)
+    merge = merging.merge(shop.recipient(ANN), shop.recipient(BO), EDITOR)
+    shop.run(f"email,first_name\n{BO},Bob\n")
+    merging.undo_merge(merge, EDITOR)
+    assert [shop.recipient(email).fields["first_name"] for email in (ANN, BO)] == ["Ann", "Bo"]
 
 
 def test_signing_up_under_an_earlier_address_revives_no_subscription_that_was_left(shop, mail):
