@@ -5,6 +5,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from datasources.models import FingerprintBlock, Source
+from datasources.staging.dialects import current_dialect
+from datasources.values.text import as_json
 
 Numbers = NDArray[np.uint64]
 _BLOCK_ROWS = 100_000
@@ -37,7 +39,11 @@ def load(source: Source, header: Header, width: int) -> list[Numbers]:
 
 def store(source: Source, header: Header, columns: list[Numbers]) -> None:
     order = np.argsort(columns[0])
-    for start in range(0, len(order), _BLOCK_ROWS):
+
+    def row_from(start: int) -> tuple[int, str | None, bytes]:
         block = np.stack([column[order[start : start + _BLOCK_ROWS]] for column in columns]).astype("<u8")
-        described = {} if start else {"header": msgspec.to_builtins(header)}
-        FingerprintBlock.objects.create(source=source, data=block.tobytes(), **described)
+        return source.pk, None if start else as_json(header), block.tobytes()
+
+    # Django would spell each block out in a statement, which PostgreSQL is slow to parse.
+    rows = map(row_from, range(0, len(order), _BLOCK_ROWS))
+    current_dialect().bulk_load(FingerprintBlock._meta.db_table, ["source_id", "header", "data"], rows)

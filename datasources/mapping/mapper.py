@@ -17,7 +17,7 @@ from datasources.mapping.fields import FieldSpec
 from datasources.mapping.filtering import condition_of, filter_paths, filter_reads_any_path
 from datasources.mapping.members import by_field
 from datasources.mapping.rows import RECORD_KEY, Problem, Rows
-from datasources.values.base import AMBIGUOUS, EMPTY, MISSING, Blank, Invalid
+from datasources.values.base import AMBIGUOUS, EMPTY, MISSING, Blank, Filled, Invalid
 from datasources.values.identifiers import LostDigits, with_lost_digits
 from datasources.values.numbers import CONTESTED
 from datasources.values.text import as_json, as_written, single
@@ -108,9 +108,7 @@ class Mapper:
         for column in self._outermost:
             entry, raw = column.entry, column.read(batch)
             values = column.convert(raw, batch)
-            if (values is not raw or column.members) and any(
-                issubclass(kind, Invalid) for kind in set(map(type, values))
-            ):
+            if (values is not raw or column.members) and _has_faults(values):
                 for index, value in enumerate(values):
                     if isinstance(value, Invalid):
                         faults[index].append((entry, raw[index], value))
@@ -121,9 +119,7 @@ class Mapper:
                 values = [_combined(pair, entry.field.combine) for pair in pairs]
             rows.columns[entry.slot] = values
         self._require(rows, faults)
-        blank_keys = (
-            {index for index, key in enumerate(rows.column(name)) if type(key) is Blank} for name in self.keys
-        )
+        blank_keys = (_blank_places(rows.column(name)) for name in self.keys)
         rows.keyless = set.intersection(*blank_keys) - rows.filtered if self.keys else set()
         if self.record_key:
             rows.columns[RECORD_KEY] = self._record_keys(batch, faults)
@@ -207,6 +203,14 @@ def check_fixed_values(entries: Sequence[Entry], facts: RunFacts) -> None:
                     value = Invalid("could have the day or the month first: write it as 2024-01-31")
                 if isinstance(value, Invalid):
                     raise MappingError(entry.field.name, f"“{_shown(raw[0])}” {value}.")
+
+
+def _has_faults(values: list[Any]) -> bool:
+    return type(values) is not Filled and any(issubclass(kind, Invalid) for kind in set(map(type, values)))
+
+
+def _blank_places(values: list[Any]) -> set[int]:
+    return set() if type(values) is Filled else {index for index, value in enumerate(values) if type(value) is Blank}
 
 
 def _problem(position: int, entry: Entry, raw: Any, fault: Invalid, rejected: bool) -> Problem:

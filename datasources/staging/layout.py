@@ -16,15 +16,20 @@ encode_json = msgspec.json.Encoder().encode
 decode_json = msgspec.json.Decoder().decode
 
 
+def _blanks_unset(column: list[Any]) -> list[Any]:
+    return [msgspec.UNSET if type(value) is Blank else value for value in column]
+
+
 class Layout:
     def __init__(self, earlier: Sequence[str], written: Sequence[str]) -> None:
         """`earlier` are all the slots that the source has ever written. A mark's place among them never changes."""
         self.slots = list(dict.fromkeys([*earlier, *written]))
         self.written = list(written)
         self._places = [(slot, self.slots.index(slot), steps_of(slot)) for slot in written]
+        # PostgreSQL keeps an object's members in this order, and takes a third longer to read one that it must sort.
+        self._fields = sorted({steps[0] for _, _, steps in self._places}, key=lambda name: (len(name.encode()), name))
         # A struct omits unset members, and is built and encoded without running any Python.
-        fields = dict.fromkeys(steps[0] for _, _, steps in self._places)
-        attributes = {f"field_{number}": name for number, name in enumerate(fields)}
+        attributes = {f"field_{number}": name for number, name in enumerate(self._fields)}
         self._struct = msgspec.defstruct("Row", list(attributes), rename=attributes, gc=False)
 
     def encode(self, rows: Rows) -> tuple[list[str], list[str]]:
@@ -44,11 +49,8 @@ class Layout:
             marks = ["".join(even.values())] * count
         if not columns:
             return ["{}"] * count, marks
-        with_blanks = {steps_of(slot)[0] for slot in uneven}
-        values = [
-            [msgspec.UNSET if type(value) is Blank else value for value in column] if name in with_blanks else column
-            for name, column in by_field(columns).items()
-        ]
+        with_blanks, fields = {steps_of(slot)[0] for slot in uneven}, by_field(columns)
+        values = [_blanks_unset(fields[name]) if name in with_blanks else fields[name] for name in self._fields]
         lines = msgspec.json.Encoder().encode_lines(map(self._struct, *values))
         return lines.decode().split("\n")[:-1], marks
 
