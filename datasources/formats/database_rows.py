@@ -16,7 +16,7 @@ from core.text import clean
 from datasources.errors import RunError
 from datasources.formats.base import Batch, Input, Reader
 from datasources.formats.header import Header
-from datasources.formats.table import TableBatch
+from datasources.formats.table_batches import TableBatch
 from datasources.formats.tree import TreeBatch
 from datasources.limits import MB, Limits
 from datasources.values.collections import depth_of

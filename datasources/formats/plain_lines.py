@@ -33,6 +33,11 @@ class PlainLines:
         lines = self.spelled if indexes is None else map(self.spelled.__getitem__, indexes)
         return [line.decode().split("\0") for line in lines]
 
+    def columns(self, width: int) -> list[list[str]]:
+        """Every line must have so many cells. Splitting all at once takes half the time of splitting each."""
+        cells = b"\0".join(self.spelled).decode().split("\0")
+        return [cells[place::width] for place in range(width)]
+
 
 def _unquoted(text: str, lines: Sequence[str], delimiter: str) -> list[bytes]:
     """Return nothing if a cell would lose a space at its start."""

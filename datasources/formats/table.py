@@ -2,17 +2,14 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from functools import cached_property, lru_cache
-from operator import itemgetter
 from typing import Any
 
 from datasources.errors import RunError
-from datasources.formats.base import Batch, Fault, RawBatch, RawTexts, Reader, path_key
+from datasources.formats.base import Batch, Fault, RawBatch, Reader, path_key
 from datasources.formats.header import Header, texts
 from datasources.formats.plain_lines import PlainLines
-from datasources.formats.spelling import spelled, spelled_rows
-from datasources.values.base import MISSING, Texts
-from datasources.values.text import clean_column, clean_value
+from datasources.formats.table_batches import LineBatch, TableBatch
+from datasources.values.base import MISSING
 
 Block = tuple[Sequence[int], list[list[Any]] | PlainLines]
 _SHIFTED = "has more cells than the header, so its values have shifted; a comma or quote is probably out of place"
@@ -20,91 +17,6 @@ _SHORT = "has fewer cells than the header"
 _POSITIONS_NAMED = 5
 # Some programs leave out the empty cells at a row's end. A file with this share of short rows is theirs.
 _RAGGED_SHARE = 0.1
-
-
-@lru_cache(maxsize=8)
-def _keys_of(names: tuple[str, ...]) -> list[str]:
-    return list(map(path_key, names))
-
-
-class TableBatch(Batch):
-    def __init__(
-        self, names: list[str], positions: Sequence[int], rows: list[list[Any]], faults: dict[int, Fault]
-    ) -> None:
-        self.header, self.positions, self.rows, self.faults = names, positions, rows, faults
-
-    @cached_property
-    def _columns(self) -> dict[str, Sequence[Any]]:
-        return dict(zip(_keys_of(tuple(self.header)), zip(*self.rows, strict=True), strict=True))
-
-    def column(self, path: str) -> list[Any]:
-        cells = self._columns.get(path_key(path))
-        return [MISSING] * len(self) if cells is None else clean_column(cells)
-
-    def paths(self) -> list[str]:
-        return self.header
-
-    def texts(self, paths: Sequence[str] | None) -> RawTexts:
-        keys = _keys_of(tuple(self.header))
-        wanted = set(keys if paths is None else _keys_of(tuple(paths)))
-        places = [place for place, key in enumerate(keys) if key in wanted]
-        pick = itemgetter(*places) if places[1:] else lambda row: [row[place] for place in places]
-        cells = self.rows if len(places) == len(self.header) else list(map(pick, self.rows))
-        return RawTexts(spelled([self.header[place] for place in places]), spelled_rows(cells))
-
-    def only(self, indexes: Sequence[int]) -> "TableBatch":
-        faults = {new: self.faults[old] for new, old in enumerate(indexes) if old in self.faults}
-        return TableBatch(self.header, [self.positions[i] for i in indexes], [self.rows[i] for i in indexes], faults)
-
-    def followed_by(self, other: Batch) -> "TableBatch | None":
-        if not isinstance(other, TableBatch) or other.header != self.header:
-            return None
-        faults = self.faults | {len(self) + index: fault for index, fault in other.faults.items()}
-        return TableBatch(self.header, [*self.positions, *other.positions], self.rows + other.rows, faults)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """A column as one text gets from a second process much faster than its cells would."""
-        columns = [clean_column(cells) for cells in zip(*self.rows, strict=True)]
-        packed = ["\0".join(cells) if type(cells) is Texts else cells for cells in columns]
-        return _PackedBatch, (self.header, self.positions, packed, self.faults)
-
-    def record(self, index: int) -> dict[str, Any]:
-        cells = zip(self.header, self.rows[index], strict=True)
-        return {name: clean_value(cell) for name, cell in cells if cell is not MISSING}
-
-
-class _PackedBatch(TableBatch):
-    def __init__(self, names: list[str], positions: Sequence[int], packed: list[Any], faults: dict[int, Fault]) -> None:
-        self.header, self.positions, self.faults = names, positions, faults
-        self._packed = dict(zip(_keys_of(tuple(names)), packed, strict=False))
-
-    def column(self, path: str) -> list[Any]:
-        cells = self._packed.get(path_key(path), [MISSING] * len(self))
-        return Texts(cells.split("\0")) if isinstance(cells, str) else list(cells)
-
-    @cached_property
-    def rows(self) -> list[Any]:  # type: ignore[override]
-        return list(zip(*map(self.column, self.header), strict=True))
-
-
-class _LineBatch(RawBatch):
-    """Whole records that are split into cells only if they are wanted."""
-
-    def __init__(self, names: list[str], positions: Sequence[int], lines: PlainLines) -> None:
-        self._names, self.positions, self._lines, self.faults = names, positions, lines, {}
-        self._whole: TableBatch | None = None
-
-    def texts(self, paths: Sequence[str] | None) -> RawTexts:
-        if paths is None or set(_keys_of(tuple(paths))).issuperset(_keys_of(tuple(self._names))):
-            return RawTexts(spelled(self._names), self._lines.spelled)
-        return self.whole().texts(paths)
-
-    def whole(self) -> TableBatch:
-        self._whole = self._whole or TableBatch(self._names, self.positions, self._lines.cells(), {})
-        return self._whole
-
-    def only(self, indexes: Sequence[int]) -> TableBatch:
-        return TableBatch(self._names, [self.positions[index] for index in indexes], self._lines.cells(indexes), {})
 
 
 class TableReader(Reader):
@@ -130,7 +42,7 @@ class TableReader(Reader):
             header, last = self._header_in_force, positions[-1]
             if isinstance(rows, PlainLines):
                 if positions[0] >= header.data_from and rows.are_all_records(header.width, suspects):
-                    yield _LineBatch(header.names, positions, rows)
+                    yield LineBatch(header.names, positions, rows)
                     continue
                 rows = rows.cells()
             if (

@@ -3,7 +3,7 @@
 from typing import Any
 
 from datasources.formats.base import Batch, path_key
-from datasources.formats.table import TableBatch
+from datasources.formats.table_batches import TableBatch
 from datasources.formats.tree import TreeBatch, TreeReader, value_at
 
 

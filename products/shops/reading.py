@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 from datasources.formats.base import Batch, Reader
-from datasources.formats.table import TableBatch
+from datasources.formats.table_batches import TableBatch
 from datasources.mapping.fields import snake_case
 from datasources.values.base import MISSING
 from datasources.values.text import as_written

@@ -1,6 +1,6 @@
 import pytest
 
-from datasources.formats.table import TableBatch
+from datasources.formats.table_batches import TableBatch
 from datasources.mapping.conventions import best_readings, were_read_right
 from datasources.mapping.entries import Entry
 from datasources.mapping.facts import RunFacts

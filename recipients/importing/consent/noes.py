@@ -10,7 +10,7 @@ from django.conf import settings
 
 from core.text import BOOLEANS
 from datasources.formats.base import Batch, path_key
-from datasources.formats.table import TableBatch
+from datasources.formats.table_batches import TableBatch
 from datasources.mapping.rows import Rows
 from datasources.staging.scratch import Scratch
 from datasources.values.base import MISSING, Blank
