@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from copy import copy
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from datasources.errors import RunError
@@ -17,6 +17,7 @@ from datasources.formats.plain_lines import PlainLines
 from datasources.formats.table import Block, TableReader
 
 _DELIMITERS = ",;\t|"
+_HEAD_CHARACTERS = 2_000_000
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE).fullmatch
 # Exports, ours too, put an apostrophe before text that a spreadsheet would run as a formula.
 _GUARDED_FORMULA = re.compile(r"'+[=+\-@\t\r]")
@@ -32,8 +33,7 @@ class CsvReader(TableReader):
     def __init__(self, data: Input) -> None:
         super().__init__(data)
         self.has_last_line_end = _ends_with_line_end(data)
-        lines = (line for block in self._line_blocks() for line in block)
-        head = list(islice(lines, HEAD_ROWS + (data.settings.header_row or 0)))
+        head = self._head()
         declared = _SEP_LINE(head[0]) if head else None
         self._has_sep_line = bool(declared)
         if declared:
@@ -42,6 +42,16 @@ class CsvReader(TableReader):
         trials = [self._try_delimiter(delimiter, head) for delimiter in candidates]
         _, self._delimiter, header = max(trials, key=lambda trial: trial[0])
         self.use_header(header)
+
+    def _head(self) -> list[str]:
+        """Return the lines among which the header is looked for. If they are long, fewer will do."""
+        lines = chain.from_iterable(self._line_blocks())
+        head, room = list(islice(lines, self.input.settings.header_row or 0)), _HEAD_CHARACTERS
+        for line in islice(lines, HEAD_ROWS):
+            head.append(line)
+            if (room := room - len(line)) < 0:
+                break
+        return head
 
     def _dialect(self, delimiter: str) -> dict[str, Any]:
         quote, escape = self.input.settings.quote, self.input.settings.escape

@@ -1,5 +1,6 @@
 import csv
 import io
+import tracemalloc
 
 import pytest
 from hypothesis import given
@@ -101,6 +102,17 @@ def test_a_long_value_is_kept_up_to_the_limit(settings):
     settings.MAX_RECORD_MB = 0.1
     with pytest.raises(RunError, match=r"Line 2: .*HEADWATER_MAX_RECORD_MB"):
         records(content)
+
+
+def test_the_header_over_long_lines_is_found_without_holding_many():
+    content = ("Our customers\nemail;note\n" + f"{ANN};{'word ' * 40_000}\n" * 200).encode()
+    tracemalloc.start()
+    try:
+        assert through_reader(content, lambda reader: reader.header) == ["email", "note"]
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < len(content) / 2
 
 
 CELLS = st.text("ab,;|\t\"'=+-\r\n é\u2028", max_size=8)
