@@ -59,7 +59,8 @@ ALIKE_ON_BOTH = re.compile(
     r"|recipients/test_(?:other_tools|consent_columns|address_columns|consent\.|suggest|mapping_kinds)"
     r"|destinations/test_(?:platforms|pages|settings)"
     r"|headwater/test_(?:manual|api_reference|chunked_bodies|components)|workspaces/test_(?:login|switching)"
-    r"|delivery/test_(?:mail_servers|mistakes|templates|renaming_in_templates|refusals|connections|problems|mailkit))"
+    r"|delivery/test_(?:mail_servers|mistakes|templates|renaming_in_templates|refusals|connections|problems|mailkit)"
+    r"|delivery/test_(?:blocks|editor)|products/test_custom_feeds)"
 )
 
 

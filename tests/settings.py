@@ -5,9 +5,11 @@ import os
 import shutil
 import tempfile
 
+from tests.support.services import memory_folder
+
 for name in [name for name in os.environ if name.startswith(("HEADWATER_", "DATABASE_URL", "REDIS_URL", "EMAIL_URL"))]:
     del os.environ[name]
-os.environ["HEADWATER_DATA_DIR"] = tempfile.mkdtemp(prefix="headwater-tests-")
+os.environ["HEADWATER_DATA_DIR"] = tempfile.mkdtemp(prefix="headwater-tests-", dir=memory_folder())
 os.environ["HEADWATER_ALLOW_NETWORKS"] = "127.0.0.1/32"
 atexit.register(shutil.rmtree, os.environ["HEADWATER_DATA_DIR"], ignore_errors=True)
 ON_POSTGRESQL = os.environ.get("TEST_DATABASE") == "postgresql"

@@ -16,11 +16,12 @@ _MAY_WRITE = ("recipients/store/", "recipients/migrations/", "tests/", "workspac
 def _caller():
     frame = sys._getframe()
     while frame := frame.f_back:
-        file = Path(frame.f_code.co_filename)
-        if "contrib/admin" in str(file):
+        file = frame.f_code.co_filename
+        if "contrib/admin" in file:
             return "workspaces/admin.py"
-        if file.is_relative_to(ROOT) and not str(file.relative_to(ROOT)).startswith(_ONLY_PASSES_IT_ON):
-            return str(file.relative_to(ROOT))
+        inside = file.removeprefix(f"{ROOT}/")
+        if inside != file and not inside.startswith(_ONLY_PASSES_IT_ON):
+            return inside
     return ""
 
 
