@@ -10,7 +10,7 @@ from recipients.erasures import Erasures
 from recipients.fields import stored_fields
 from recipients.models import OwnValue, Recipient, RecipientList, Said, Standing, Voice
 from recipients.standard_fields import is_topic
-from recipients.store import addresses, arrivals, consent, members, people
+from recipients.store import addresses, arrivals, consent, members, people, removals
 from recipients.store.writing import Writing, writing_people
 from workspaces.actors import Actor, ActorKind
 from workspaces.models import Activity
@@ -93,7 +93,7 @@ def edit_recipient(recipient: Recipient, email: str | None, values: dict[str, An
 
 def remove_member(recipient_list: RecipientList, recipient: Recipient, actor: Actor) -> None:
     with writing_people(recipient.workspace, actor) as writing:
-        if members.leave(writing, recipient_list, Query.of_row(recipient_id=recipient.pk)):
+        if removals.remove(writing, recipient_list, Query.of_row(recipient_id=recipient.pk)):
             text = f"Removed recipient {recipient.pk} from the list “{recipient_list}”."
             Activity.objects.create(workspace=recipient.workspace, actor=actor.name, text=text)
 

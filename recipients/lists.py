@@ -1,11 +1,11 @@
 """Lists and their members."""
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from core.errors import UserError
 from datasources.models import Source
 from datasources.sources.saving import sources_writing
-from recipients.models import FEW_MEMBERS, Membership, Recipient, RecipientList
+from recipients.models import FEW_MEMBERS, SUBSCRIBED, Membership, Recipient, RecipientList, Said, Voice
 from recipients.store import members
 from recipients.store.writing import writing_people
 from workspaces import references
@@ -49,6 +49,17 @@ def members_of(recipient_list: RecipientList) -> QuerySet[Recipient]:
     if recipient_list.size <= FEW_MEMBERS:
         return Recipient.objects.filter(pk__in=memberships.values("recipient"))
     return recipient_list.workspace.recipients.filter(Exists(memberships.filter(recipient=OuterRef("pk"))))
+
+
+def is_listed_or_has_agreed(workspace: Workspace, subscription: str = "") -> Q:
+    """Return a filter for the recipients whom marketing mail to a segment may reach, if they may be mailed at all.
+
+    Without a list, nothing says that someone wants mail, and a yes that came with a list ends with it. One that came
+    with an event, as at a checkout, needs none.
+    """
+    memberships = Membership.objects.filter(list__in=workspace.lists.values("pk"), recipient=OuterRef("pk"))
+    yeses = workspace.consents.filter(said=Said.YES, voice=Voice.EVENT, is_origins_latest=True)
+    return Q(Exists(memberships)) | Exists(yeses.filter(email=OuterRef("email"), topic__in=[SUBSCRIBED, subscription]))
 
 
 def lists_of(recipient: Recipient) -> QuerySet[RecipientList]:

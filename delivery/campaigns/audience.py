@@ -14,9 +14,9 @@ from delivery.campaigns.repeats import same_message_today
 from delivery.campaigns.sources import feed_named
 from delivery.declarations import audience_rule, subscription_field
 from delivery.models import Campaign, FeedItem, Message, Outcome
-from recipients.lists import members_of
+from recipients.lists import is_listed_or_has_agreed, members_of
 from recipients.mailable import may_be_mailed
-from recipients.models import Alias, Membership
+from recipients.models import Alias
 from recipients.rules.days import midnight
 from recipients.rules.names import Missing, Names
 from recipients.rules.selecting import Selection
@@ -27,7 +27,7 @@ class Reach:
     mailed: int
     suppressed: int
     skipped: int
-    # Those among the mailed who are on no list, such as someone who is known only from an order.
+    # Those of its segment who are left out for being on no list, such as someone who is known only from an order.
     unlisted: int = 0
 
 
@@ -45,7 +45,10 @@ class Audience:
         self._zone = config["timezone"] or campaign.workspace.timezone
         self.feed_run = 0
         with timezone.override(self._zone):
-            self.everyone: QuerySet[Any] = self._items() if config["feed"] else self._members()
+            self._selected: QuerySet[Any] = self._items() if config["feed"] else self._members()
+        self._needs_a_list = not (config["feed"] or config["list"] or config["transactional"])
+        self._is_listed = is_listed_or_has_agreed(campaign.workspace, self.subscription)
+        self.everyone = self._selected.filter(self._is_listed) if self._needs_a_list else self._selected
 
     @cached_property
     def due(self) -> QuerySet[Any]:
@@ -109,10 +112,7 @@ class Audience:
         """Count the audience as things stand. The refresh may change it, and each message is checked again."""
         workspace = self.campaign.workspace
         is_mailed = Q() if self.config["transactional"] else may_be_mailed(workspace, self.subscription)
-        figures = {"due": Count("pk"), "mailed": Count("pk", filter=is_mailed)}
-        if not self.config["list"] and not self.config["feed"]:
-            listed = Membership.objects.filter(list__in=workspace.lists.all(), recipient=OuterRef("pk"))
-            figures["unlisted"] = Count("pk", filter=~Q(Exists(listed)) & is_mailed)
-        counted = self.due.aggregate(**figures)
+        counted = self.due.aggregate(due=Count("pk"), mailed=Count("pk", filter=is_mailed))
+        unlisted = self._selected.exclude(self._is_listed).count() if self._needs_a_list else 0
         due, mailed = counted["due"], counted["mailed"]
-        return Reach(mailed, due - mailed, self.everyone.count() - due, counted.get("unlisted", 0))
+        return Reach(mailed, due - mailed, self.everyone.count() - due, unlisted)

@@ -169,6 +169,7 @@ def add_member(request: Call, list_id: Id, body: MemberIn) -> Any:
 
 @router.delete("/lists/{list_id}/recipients/{recipient_id}", response={204: None}, tags=_LISTS)
 def remove_member(request: Call, list_id: Id, recipient_id: Id) -> Any:
+    """No source adds the recipient to this list again."""
     editing.remove_member(_list(request, list_id), _recipient(request, recipient_id), actor_of(request))
     return Status(204, None)
 

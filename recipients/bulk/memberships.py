@@ -7,29 +7,13 @@ from datasources.staging.history import said
 from recipients.bulk.action import CHOSEN, Action, Settings, entries_of
 from recipients.lists import list_named
 from recipients.models import BulkAction, Kind, RecipientList
-from recipients.store import members
+from recipients.store import members, removals
 from recipients.store.writing import Writing
 from workspaces.models import Workspace
 
 # It stands for no run. With null, a member would count as added singly by hand, for whom agreement is presumed.
 _IN_BULK = 0
 _IS_MEMBER = "EXISTS (SELECT 1 FROM recipients_membership m WHERE m.list_id = %(list)s AND m.recipient_id = {})"
-
-
-def sources_that_bring_back(looking: Writing, list_id: int | None = None) -> list[str]:
-    """Name each source that wants some of the chosen in that list, or in any."""
-    remarks = []
-    for source in looking.workspace.sources.order_by("name_key"):
-        count = not source.is_quick and looking.sql(supplier=source.pk, list=list_id).number(
-            f"""SELECT count(*) FROM chosen c CROSS JOIN recipients_supply p WHERE p.source_id = %(supplier)s
-                AND p.recipient_id = c.recipient_id AND p.list_id {"= %(list)s" if list_id else "IS NOT NULL"}"""
-        )
-        if count:
-            remarks.append(
-                f"The source “{source}” has {count:,} of them, and adds them again while its input lists them. "
-                "To stop mail to them for good, opt them out instead."
-            )
-    return remarks
 
 
 def _is_last_word(done: BulkAction) -> str:
@@ -82,7 +66,8 @@ class AddToList(_OnAList):
         is_supplied = """SELECT 1 FROM datasources_source o CROSS JOIN recipients_supply p
                          WHERE o.workspace_id = %(workspace)s AND p.source_id = o.id AND p.recipient_id = r.id
                            AND p.list_id = %(list)s"""
-        leaving = f"SELECT r.id {added} AND {_is_last_word(done)} AND NOT EXISTS ({is_supplied})"
+        is_unwanted = f"NOT EXISTS ({is_supplied}) OR {removals.is_removed('%(list)s', 'r.id')}"
+        leaving = f"SELECT r.id {added} AND {_is_last_word(done)} AND ({is_unwanted})"
         sql.fill("chosen", leaving, recipient_id="id")
         report = said(members.leave(writing, the_list, CHOSEN), "Left the list")
         return report + said(sql.number(f"SELECT count(*) {added}"), "Stay, because they have been added again since")
@@ -96,10 +81,13 @@ class RemoveFromList(_OnAList):
 
     def foresee(self, looking: Writing, settings: Settings) -> list[str]:
         others = looking.sql().number("SELECT count(*) FROM chosen") - self._members(looking, settings)
-        return said(others, "Not on that list") + sources_that_bring_back(looking, settings["list_id"])
+        return [
+            *said(others, "Not on that list"),
+            "No source adds them to this list again. They stay on their other lists.",
+        ]
 
     def perform(self, writing: Writing, job: BulkAction) -> list[str]:
-        return said(members.leave(writing, self._list(writing, job.settings), CHOSEN), "Removed from the list")
+        return said(removals.remove(writing, self._list(writing, job.settings), CHOSEN), "Removed from the list")
 
     def undo(self, writing: Writing, done: BulkAction) -> list[str]:
         the_list = self._list(writing, done.settings)
@@ -112,7 +100,7 @@ class RemoveFromList(_OnAList):
             recipient_id="id",
             added_by_run="integer",
         )
-        report = said(
-            members.join(writing, the_list, sql.query("SELECT * FROM returning_members")), "Returned to the list"
-        )
+        returning = sql.query("SELECT * FROM returning_members")
+        removals.forget(writing, the_list, returning)
+        report = said(members.join(writing, the_list, returning), "Returned to the list")
         return report + said(sql.number(f"SELECT count(*) {away}"), "Stay off it, because they have left again since")

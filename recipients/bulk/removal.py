@@ -3,7 +3,6 @@
 from datasources.staging.history import said
 from recipients import merging
 from recipients.bulk.action import CHOSEN, CHOSEN_PEOPLE, Action, Settings
-from recipients.bulk.memberships import sources_that_bring_back
 from recipients.models import BulkAction, DeletedPerson, OptOutKind, Write
 from recipients.store import deleted, opt_outs
 from recipients.store.writing import Writing
@@ -14,6 +13,22 @@ _IS_OUT = "EXISTS (SELECT 1 FROM recipients_optout o WHERE o.workspace_id = %(wo
 def _origin(job: BulkAction) -> str:
     """Each action is an origin of its own, so that undoing it lifts nothing that anyone else has recorded."""
     return f"bulk:{job.pk}"
+
+
+def _sources_that_bring_back(looking: Writing) -> list[str]:
+    """Name each source that wants some of the chosen in a list."""
+    remarks = []
+    for source in looking.workspace.sources.order_by("name_key"):
+        count = not source.is_quick and looking.sql(supplier=source.pk).number(
+            """SELECT count(*) FROM chosen c CROSS JOIN recipients_supply p WHERE p.source_id = %(supplier)s
+               AND p.recipient_id = c.recipient_id AND p.list_id IS NOT NULL"""
+        )
+        if count:
+            remarks.append(
+                f"The source “{source}” has {count:,} of them, and adds them again while its input lists them. "
+                "To stop mail to them for good, opt them out instead."
+            )
+    return remarks
 
 
 def bring_back(writing: Writing, deletion: Write, only: int | None = None) -> tuple[deleted.Returned, int]:
@@ -56,7 +71,7 @@ class Delete(Action):
 
     def foresee(self, looking: Writing, settings: Settings) -> list[str]:
         always = "They leave every list, and their events go with them. Their opt-outs and consent stay on record."
-        return [always, *sources_that_bring_back(looking)]
+        return [always, *_sources_that_bring_back(looking)]
 
     def perform(self, writing: Writing, job: BulkAction) -> list[str]:
         return said(deleted.delete(writing, CHOSEN), "Deleted")

@@ -20,7 +20,7 @@ from recipients.importing.settings import ListSettings
 from recipients.importing.waiting import StagedWaiting
 from recipients.lists import list_named
 from recipients.models import RecipientList
-from recipients.store import addresses, arrivals, members, supplies
+from recipients.store import addresses, arrivals, members, removals, supplies
 
 _IDS_AT_ONCE = 20_000
 # Below one staged row in this many, looking each up beats reading the whole table.
@@ -74,6 +74,7 @@ class ListWriter(ConsentWriter[ListSettings]):
         self.profiles.find_known(
             "r.id = s.recipient_id" if self.client_match else "r.email = s.email", existing.pk if existing else None
         )
+        self._keep_removed_off(existing)
         counts["skipped"] += self._pass_over_by_mode()
         self._find_other_changes()
         self.profiles.find_changes("k.is_member = 0 OR k.recipient_id IN (SELECT recipient_id FROM otherwise_changed)")
@@ -136,6 +137,17 @@ class ListWriter(ConsentWriter[ListSettings]):
         is_full = self.settings.dataset == "full"
         return bool(self.scratch.number(claimed) or (is_full and self.scratch.number("SELECT count(*) FROM dropped")))
 
+    def _keep_removed_off(self, existing: RecipientList | None) -> None:
+        """Those whom a member has removed pass for members, so their records apply and they do not join.
+
+        A quick upload is a member's own doing, and adds them. A source that only updates members adds nobody anyway.
+        """
+        if not existing or self.settings.mode == "update" or not existing.removals.exists():
+            return
+        if not Source.objects.get(pk=self.run.source_id).is_quick:
+            is_removed = removals.is_removed("%(list)s", "known.recipient_id")
+            self.scratch.execute(f"UPDATE known SET is_member = 1 WHERE is_member = 0 AND {is_removed}")
+
     def _pass_over_by_mode(self) -> int:
         if self.settings.mode == "upsert":
             return 0
@@ -193,7 +205,10 @@ class ListWriter(ConsentWriter[ListSettings]):
         )
         if self.settings.dataset == "full":
             supplies.set_list(writing, scratch.query("SELECT recipient_id FROM dropped"), None)
-            members.leave(writing, the_list, scratch.query("SELECT recipient_id FROM leavers"))
+            leavers = scratch.query("SELECT recipient_id FROM leavers")
+            # They leave by the source's word, so its word can bring them back.
+            removals.forget(writing, the_list, leavers)
+            members.leave(writing, the_list, leavers)
         # After the noes, which then cover both addresses. Holds move too, and are settled under the new one.
         if self.client_match and addresses.readdress(writing, self.client_match.moves()):
             self.consent.holds.settle(writing)

@@ -12,6 +12,7 @@ from recipients.models import Kind, OwnValue
 from recipients.search import search_text
 from recipients.standard_fields import is_topic
 from recipients.store import addresses, aliases, consent, holds, members, opt_outs, people, supplies, waiting
+from recipients.store.removals import is_removed
 from recipients.store.writing import Writing
 from workspaces.actors import Actor, ActorKind
 
@@ -91,12 +92,14 @@ class PeopleUndo:
         added_by = f"CAST({scratch.dialect.member_text('h.was', 'added_by_run')} AS bigint)"
         gone = f"SELECT r.id AS recipient_id, {added_by} AS added_by_run {_entries(Kind.LEFT)}"
         is_back = "SELECT 1 FROM recipients_membership m WHERE m.list_id = %(list)s AND m.recipient_id = r.id"
-        returned = members.join(self.writing, the_list, scratch.query(f"{gone} AND NOT EXISTS ({is_back})"))
+        returning = f"{gone} AND NOT EXISTS ({is_back}) AND NOT {is_removed('%(list)s', 'r.id')}"
+        returned = members.join(self.writing, the_list, scratch.query(returning))
         supplies.set_list(self.writing, scratch.query(gone), the_list.pk)
         added = "FROM recipients_membership m WHERE m.list_id = %(list)s AND m.added_by_run = %(run)s"
         supplies.set_list(self.writing, scratch.query(f"SELECT m.recipient_id {added}"), None)
         supplied = f"SELECT 1 {_OTHER_SOURCES} AND p.recipient_id = m.recipient_id AND p.list_id = %(list)s"
-        scratch.fill("unlisted", f"SELECT m.recipient_id {added} AND NOT EXISTS ({supplied})", recipient_id="id")
+        is_unwanted = f"NOT EXISTS ({supplied}) OR {is_removed('%(list)s', 'm.recipient_id')}"
+        scratch.fill("unlisted", f"SELECT m.recipient_id {added} AND ({is_unwanted})", recipient_id="id")
         left = members.leave(self.writing, the_list, scratch.query("SELECT recipient_id FROM unlisted"))
         kept = scratch.number(f"SELECT count(*) {added}")
         report = said(returned, "Returned to the list") + said(left, "Left the list")

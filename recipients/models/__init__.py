@@ -16,6 +16,7 @@ from recipients.models.people import (
     OptOutKind,
     Recipient,
     RecipientList,
+    Removal,
     Supply,
 )
 from recipients.models.quality import CheckStatus, LikelyDuplicate, NotTheSame, QualityCheck
@@ -55,6 +56,7 @@ __all__ = [
     "QualityCheck",
     "Recipient",
     "RecipientList",
+    "Removal",
     "Said",
     "Segment",
     "SegmentSize",

@@ -17,6 +17,7 @@ from recipients.search import search_text
 from recipients.standard_fields import is_topic
 from recipients.store import consent, events, members, opt_outs, people, supplies
 from recipients.store.opt_outs import KINDS
+from recipients.store.removals import is_removed
 from recipients.store.waiting import NO_SOURCE
 from recipients.store.writing import Writing
 from workspaces.actors import Actor, ActorKind
@@ -184,5 +185,6 @@ class _Values:
             if list_id in lists:
                 joining = f"""SELECT recipient_id, CAST(%(of_run)s AS bigint) AS added_by_run {theirs} AND NOT EXISTS (
                                   SELECT 1 FROM recipients_membership m
-                                  WHERE m.list_id = %(of_list)s AND m.recipient_id = s.recipient_id)"""
+                                  WHERE m.list_id = %(of_list)s AND m.recipient_id = s.recipient_id)
+                              AND NOT {is_removed("%(of_list)s", "s.recipient_id")}"""
                 members.join(self._writing, lists[list_id], sql.query(joining))

@@ -21,13 +21,14 @@ from recipients.models import (
     Membership,
     OwnValue,
     Recipient,
+    Removal,
     Standing,
     Supply,
     Write,
 )
 from recipients.search import search_text
 from recipients.standard_fields import is_topic
-from recipients.store import arrivals, consent, holds, members, opt_outs, own_values, people
+from recipients.store import arrivals, consent, holds, members, opt_outs, own_values, people, removals
 from recipients.store.writing import Writing
 from workspaces.models import Workspace
 
@@ -35,6 +36,7 @@ _AT_ONCE = 500
 # The tables whose rows go with a person. Where a key starts with another column, that column and its table.
 _BELONGINGS: dict[type[Model], tuple[str, str] | None] = {
     Membership: ("list_id", "recipients_recipientlist"),
+    Removal: ("list_id", "recipients_recipientlist"),
     Supply: ("source_id", "datasources_source"),
     Event: None,
     Alias: None,
@@ -196,6 +198,8 @@ def _restore_belongings(writing: Writing) -> None:
     )
     for the_list in writing.workspace.lists.all():
         members.join(writing, the_list, Query("SELECT * FROM rejoining WHERE list_id = %(of)s", {"of": the_list.pk}))
+    is_new = f"NOT {removals.is_removed('k.list_id', 'k.recipient_id')}"
+    _put_back(writing, Removal, f"k.list_id IN (SELECT id FROM recipients_recipientlist) AND {is_new}")
     _put_back(writing, Supply, f"k.is_restored AND {_SOURCE_EXISTS}")
     _put_back(writing, Alias, " AND ".join(f"NOT {_IS_TAKEN.format(one, 'k.email')}" for one in ("recipient", "alias")))
     events = sql.query(f"SELECT k.id, k.recipient_id FROM {_kept(Event)} WHERE NOT {_IS_IMPORTED_AGAIN}")

@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from recipients.models import Membership, Recipient
+from recipients.store.removals import lists_removed_from
 
 # A stored row, by the names of its columns.
 Row = dict[str, Any]
@@ -20,6 +21,8 @@ class Belongings(msgspec.Struct):
     # By source.
     supplies: dict[int, Row]
     aliases: list[str]
+    # The lists off which a member has taken them.
+    removals: set[int] = set()
 
     @classmethod
     def of(cls, recipient: Recipient) -> "Belongings":
@@ -30,6 +33,7 @@ class Belongings(msgspec.Struct):
             dict(memberships.values_list("list", "added_by_run")),
             {supply["source_id"]: dict(supply) for supply in supplies},
             list(recipient.aliases.values_list("email", flat=True)),
+            set(lists_removed_from(recipient).values_list("pk", flat=True)),
         )
 
 

@@ -13,7 +13,7 @@ from datasources.staging.scratch import Query
 from recipients.claims import decided_by_the_person
 from recipients.holdings import followers_of_merges
 from recipients.models import AddressRecord, Alias, Kind, Membership, Merge, OwnValue, Recipient, Supply
-from recipients.store import aliases, arrivals, members, merged_consent, own_values, people
+from recipients.store import aliases, arrivals, members, merged_consent, own_values, people, removals
 from recipients.store.merge_notes import Belongings, MergeNotes, Row
 from recipients.store.writing import Writing
 
@@ -109,6 +109,7 @@ def _keep_own_values(kept: Recipient, other: Recipient, theirs: dict[str, Any]) 
 
 
 def _join_lists(writing: Writing, kept: Recipient, notes: MergeNotes) -> None:
+    removals.set_for(kept, notes.kept.removals | notes.other.removals)
     for the_list in writing.workspace.lists.filter(pk__in=notes.other.lists):
         added_by_run = notes.other.lists[the_list.pk]
         if the_list.pk not in notes.kept.lists:

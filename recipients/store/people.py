@@ -100,6 +100,7 @@ def delete(writing: Writing, people: Query, kind: Kind = Kind.DELETED, keeps_his
         left = of_list.execute(
             f"DELETE FROM recipients_membership WHERE list_id = %(of_list)s AND recipient_id IN {ids}"
         )
+        of_list.execute(f"DELETE FROM recipients_removal WHERE list_id = %(of_list)s AND recipient_id IN {ids}")
         if left:
             of_list.execute(f"UPDATE recipients_recipientlist SET size = size - {left} WHERE id = %(of_list)s")
     for source in writing.workspace.sources.values_list("pk", flat=True):

@@ -15,7 +15,7 @@ from recipients.holdings import followers_of_merges
 from recipients.models import AddressRecord, Kind, LogEntry, Membership, Merge, Recipient, Said, Supply
 from recipients.search import search_text
 from recipients.standard_fields import is_topic
-from recipients.store import members, merged_consent, own_values, people
+from recipients.store import members, merged_consent, own_values, people, removals
 from recipients.store.merge_notes import Belongings, MergeNotes, Row
 from recipients.store.writing import Writing
 
@@ -55,6 +55,7 @@ class Unmerging:
         self._part_events(other, client_id)
         self._part_own_values(other)
         self._part_lists(other, *self._part_supplies(other, merged_fields))
+        self._part_removals(other)
         merged_consent.part(
             writing, kept, other, notes, self._answers(), [one.write.time for one in self._others_sign_ups]
         )
@@ -148,6 +149,10 @@ class Unmerging:
     def _part_lists(self, other: Recipient, wanted_for_kept: set[int], wanted_for_other: set[int]) -> None:
         """A list that the one person has left since has neither of the two."""
         notes, kept, now = self._notes, self._kept, self._now.lists
+        wanted_for_kept, wanted_for_other = (
+            wanted_for_kept - notes.kept.removals,
+            wanted_for_other - notes.other.removals,
+        )
         signed_up_for = {one.subject_id for one in self._others_sign_ups}
         for the_list in self._writing.workspace.lists.filter(pk__in=now):
             pk = the_list.pk
@@ -161,6 +166,15 @@ class Unmerging:
                     Membership.objects.filter(list=the_list, recipient=kept).update(added_by_run=notes.kept.lists[pk])
             elif pk not in wanted_for_kept and not is_added_by_hand_since:
                 members.leave(self._writing, the_list, Query.of_row(recipient_id=kept.pk))
+
+    def _part_removals(self, other: Recipient) -> None:
+        """Each gets back their own, and those that have come since."""
+        for person, own, partner in (
+            (self._kept, self._notes.kept, self._notes.other),
+            (other, self._notes.other, self._notes.kept),
+        ):
+            only_the_partners = partner.removals - own.lists.keys()
+            removals.set_for(person, own.removals | (self._now.removals - only_the_partners))
 
     def _answers(self) -> set[tuple[int, str, str, str]]:
         return {

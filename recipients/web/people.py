@@ -18,6 +18,7 @@ from recipients.origins import origins_of
 from recipients.rules.computed import ComputedFields
 from recipients.rules.wording import figure_in_words
 from recipients.segments.explaining import Explanation
+from recipients.store.removals import lists_removed_from
 from recipients.web.forms import RecipientForm
 from recipients.web.history import history_context
 from recipients.web.lists import list_of
@@ -49,6 +50,7 @@ def recipient_page(request: Request, pk: int) -> HttpResponse:
         "computed_values": _computed_values(recipient),
         "segments": Explanation(recipient).segments(),
         "lists": lists.lists_of(recipient),
+        "removed_from": lists_removed_from(recipient),
         "sources": workspace.sources.filter(supplies__recipient=recipient).order_by("name_key"),
         "page": page_of(request, recipient.events.order_by("-time", "-pk"), 20),
         "story": Story(workspace, recipient.email),

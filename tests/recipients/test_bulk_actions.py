@@ -96,7 +96,7 @@ def test_what_people_set_themselves_is_left_alone(shop):
 def test_the_count_names_sources_that_would_take_the_change_back(shop):
     shop.source(priority=1)
     assert "“People” can take this back" in counted(shop, "set_field", field="city", value="x").remarks[0]
-    assert "“People” has 2 of them" in counted(shop, "remove_from_list", IN_BRNO, list="people").remarks[0]
+    assert "“People” has 2 of them" in counted(shop, "delete", IN_BRNO).remarks[1]
 
 
 def test_tags_are_added_once_and_stay_as_they_were_left(shop):

@@ -10,7 +10,7 @@ from core.jobs.runner import see_through, step
 from delivery.campaigns.sources import sources_used
 from delivery.models import Message
 from delivery.sending import controls
-from recipients.editing import edit_recipient
+from recipients.editing import edit_recipient, remove_member
 from recipients.fields import rename_field
 from recipients.segments.computed_fields import save_computed_field
 from tests.segments.conftest import EVENTS, add_events, events
@@ -28,11 +28,18 @@ def test_a_segment_of_either_kind_needs_no_list(buyers, mail):
     assert mail.addresses == [ANN, ANN]
 
 
-def test_sending_warns_of_people_on_no_list(buyers, editor):
-    add_events(buyers, ("stranger@example.com", "purchase", 100, 1))
-    buyers.segment("Lapsed", *LAPSED)
-    campaign = buyers.campaign(list="", segment="Lapsed")
-    assert "1 is on no list" in text_of(editor.get(f"/campaigns/{campaign.pk}/send/"))
+def test_a_segment_mails_nobody_on_no_list_unless_they_agreed_with_an_event(shop, editor, mail):
+    shop.run(f"email,subscribed\n{ANN},yes\n{BO},yes\n")
+    remove_member(shop.list(), shop.recipient(BO), EDITOR)
+    mapping = {"email": "email", "name": {"value": "purchase"}, "time": "day"}
+    shop.run("email,day\nguest@example.com,2024-01-01\n", "Orders", target="events", mapping=mapping)
+    mapping |= {"recipient.subscribed": "ok"}
+    shop.run(f"email,day,ok\n{CY},2024-01-01,yes\n", "Checkout", target="events", mapping=mapping)
+    shop.segment("All", field("email", "contains", "@"))
+    campaign = shop.campaign(list="", segment="All")
+    assert "2 are left out" in text_of(editor.get(f"/campaigns/{campaign.pk}/send/"))
+    assert (outcomes(shop.send(list="", segment="All")), sorted(mail.addresses)) == ({"sent": 2}, [ANN, CY])
+    assert outcomes(shop.send(name="Recall", list="", segment="All", transactional=True)) == {"sent": 4}
 
 
 def test_a_condition_on_a_campaign_counts_what_was_sent_and_follows_the_person(buyers, mail):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 _TABLES = "recipient|membership|supply|optout|event|erasure|write|logentry|consententry|hold|liftedoptout|ownvalue"
-_TABLES += "|alias|addressrecord|merge|waitingrecord|waitingstatement|erasedkey|deletedperson|deletedrow"
+_TABLES += "|alias|addressrecord|merge|waitingrecord|waitingstatement|erasedkey|deletedperson|deletedrow|removal"
 _WRITE = re.compile(rf'(?:INSERT INTO|UPDATE|DELETE FROM)\s+"?recipients_(?:{_TABLES})\b', re.IGNORECASE)
 _ONLY_PASSES_IT_ON = ("datasources/staging/scratch.py", "tests/support/one_writer.py", ".venv/")
 # Support staff delete a whole workspace in admin, and its people go with it.
