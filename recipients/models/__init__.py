@@ -16,10 +16,10 @@ from recipients.models.people import (
     OptOutKind,
     Recipient,
     RecipientList,
-    Removal,
     Supply,
 )
 from recipients.models.quality import CheckStatus, LikelyDuplicate, NotTheSame, QualityCheck
+from recipients.models.removals import Removal
 from recipients.models.segments import IMPORTED, Segment, SegmentSize
 
 __all__ = [
