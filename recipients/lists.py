@@ -59,7 +59,8 @@ def is_listed_or_has_agreed(workspace: Workspace, subscription: str = "") -> Q:
     """
     memberships = Membership.objects.filter(list__in=workspace.lists.values("pk"), recipient=OuterRef("pk"))
     yeses = workspace.consents.filter(said=Said.YES, voice=Voice.EVENT, is_origins_latest=True)
-    return Q(Exists(memberships)) | Exists(yeses.filter(email=OuterRef("email"), topic__in=[SUBSCRIBED, subscription]))
+    theirs = yeses.filter(email=OuterRef("email"), topic__in=[SUBSCRIBED, subscription])
+    return Q(Exists(memberships)) | Q(Exists(theirs))
 
 
 def lists_of(recipient: Recipient) -> QuerySet[RecipientList]:

@@ -48,7 +48,7 @@ class Audience:
             self._selected: QuerySet[Any] = self._items() if config["feed"] else self._members()
         self._needs_a_list = not (config["feed"] or config["list"] or config["transactional"])
         self._is_listed = is_listed_or_has_agreed(campaign.workspace, self.subscription)
-        self.everyone = self._selected.filter(self._is_listed) if self._needs_a_list else self._selected
+        self.everyone: QuerySet[Any] = self._selected.filter(self._is_listed if self._needs_a_list else Q())
 
     @cached_property
     def due(self) -> QuerySet[Any]:
