@@ -47,6 +47,7 @@ def _browser(subject: Subject, folder: Path, rows: int, runs: int) -> Iterator[d
             "A list of 100": "/lists/2/",
             "Search by address": f"/lists/1/?q={email}",
             "Search by part of a name": f"/lists/1/?q={surname[1:-1]}",
+            "Search by a name that nobody has": "/lists/1/?q=zyx",
             "Sources": "/sources/",
             "Source": "/sources/2/",
             "Overview": "/",
@@ -55,9 +56,11 @@ def _browser(subject: Subject, folder: Path, rows: int, runs: int) -> Iterator[d
         def getter(path: str, headers: dict[str, str] | None = None) -> object:
             return lambda: get(path, headers)
 
-        # In a large workspace, the page asks for this after it has shown the first people.
-        count = getter(paths["Search by part of a name"], {"HX-Request": "true"})
-        yield {name: getter(path) for name, path in paths.items()} | {"Search by part of a name, its count": count}
+        pages = {name: getter(path) for name, path in paths.items()}
+        # In a large workspace, the page asks for its count, and for people who are slow to find, after it is shown.
+        for name in ("Search by part of a name", "Search by a name that nobody has"):
+            pages[f"{name}, its count"] = getter(paths[name], {"HX-Request": "true"})
+        yield pages
 
 
 def _timed(pages: dict) -> dict[str, float]:

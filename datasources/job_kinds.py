@@ -1,7 +1,5 @@
 """What is particular to runs, analyses and undos as jobs. The runner in `core.jobs` does the rest."""
 
-import gc
-from abc import abstractmethod
 from contextlib import suppress
 from typing import TypeVar
 from urllib.parse import urlsplit
@@ -34,18 +32,6 @@ class _SourceKind(AtomicKind[SourceJob]):
     }
     computing_stages = stages.keys() - {"fetching"}
 
-    @abstractmethod
-    def perform(self, job: SourceJob, tracker: Tracker) -> None: ...
-
-    def work(self, job: SourceJob, tracker: Tracker) -> None:
-        # A batch makes and frees thousands of lists. At its usual pace, the cycle collector would scan each many times.
-        thresholds = gc.get_threshold()
-        gc.set_threshold(100_000, *thresholds[1:])
-        try:
-            self.perform(job, tracker)
-        finally:
-            gc.set_threshold(*thresholds)
-
     def explain(self, job: SourceJob, error: Exception) -> str:
         if "row is too big" in str(error) and not isinstance(error, UserError):
             return "A record has more filled columns than a PostgreSQL row can hold. Leave some out of the mapping."
@@ -65,17 +51,17 @@ class _SourceKind(AtomicKind[SourceJob]):
 
 
 class AnalysisKind(_SourceKind[Analysis]):
-    def perform(self, job: Analysis, tracker: Tracker) -> None:
+    def work(self, job: Analysis, tracker: Tracker) -> None:
         analyse_input(job, tracker)
 
 
 class UndoKind(_SourceKind[Undo]):
-    def perform(self, job: Undo, tracker: Tracker) -> None:
+    def work(self, job: Undo, tracker: Tracker) -> None:
         undo_run(job, tracker)
 
 
 class RunKind(_SourceKind[Run]):
-    def perform(self, job: Run, tracker: Tracker) -> None:
+    def work(self, job: Run, tracker: Tracker) -> None:
         import_input(job, tracker)
 
     def has_ended(self, job: Run) -> None:

@@ -1,5 +1,6 @@
 """The `headwater` command."""
 
+import gc
 import io
 import os
 import sys
@@ -10,6 +11,8 @@ from django.db import OperationalError
 
 
 def main() -> None:
+    # A batch of an import or export makes thousands of lists, which the collector would else scan many times each.
+    gc.set_threshold(50_000)
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "headwater.settings")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")

@@ -5,6 +5,7 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Any
 
+from django.db import connection
 from django.db.models import QuerySet, TextField
 from django.db.models.functions import Cast
 
@@ -21,6 +22,9 @@ _KINDS = frozenset(OptOutKind.values)
 
 
 def export_recipients(workspace: Workspace, recipients: QuerySet[Recipient], as_csv: bool) -> Iterator[str]:
+    if connection.vendor == "sqlite":
+        # Reading people by id and then sorting them takes a quarter of the time of going by the index of addresses.
+        recipients = Recipient.objects.filter(pk__in=recipients.values("pk"))
     stored = recipients.annotate(objection=objection(workspace)).order_by("email")
     computed = ComputedFields(workspace)
     selected = stored.values_list("email", "objection", Cast("fields", TextField()), *computed.columns)

@@ -43,10 +43,13 @@ def delete_list(recipient_list: RecipientList, actor: Actor) -> None:
         members.delete_list(writing, recipient_list)
 
 
-def members_of(recipient_list: RecipientList) -> QuerySet[Recipient]:
-    """SQLite cannot tell when sorting a few members beats going through the workspace's recipients in order."""
+def members_of(recipient_list: RecipientList, reads_all: bool = False) -> QuerySet[Recipient]:
+    """SQLite cannot tell when sorting the members beats going through the workspace's recipients in order.
+
+    It does if they are few, or if the caller `reads_all` of them, and not just a page.
+    """
     memberships = Membership.objects.filter(list=recipient_list)
-    if recipient_list.size <= FEW_MEMBERS:
+    if reads_all or recipient_list.size <= FEW_MEMBERS:
         return Recipient.objects.filter(pk__in=memberships.values("recipient"))
     return recipient_list.workspace.recipients.filter(Exists(memberships.filter(recipient=OuterRef("pk"))))
 

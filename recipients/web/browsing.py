@@ -77,12 +77,12 @@ class PeopleFilter:
         """Whether counting its people takes a pass over the workspace, which a page does not wait for."""
         return self.has_a_rule or bool(self.finding_text or (self.search and "@" not in self.search))
 
-    def people(self, few: bool = False) -> QuerySet[Recipient]:
+    def people(self, few: bool = False, reads_all: bool = False) -> QuerySet[Recipient]:
         """Return all whom the filters leave, on every page."""
         if self.has_a_rule:
             people = Selection(self.workspace, self.rule, few).people
         elif isinstance(self.within, RecipientList):
-            people = members_of(self.within)
+            people = members_of(self.within, reads_all)
         else:
             people = self.workspace.recipients.all()
         return self.choice.narrowed(self.workspace, people, few)
@@ -102,7 +102,7 @@ class PeopleFilter:
         return Scope(self.workspace, self.within).url
 
     def export(self, name: str) -> HttpResponseBase:
-        return csv_download(name, export_recipients(self.workspace, self.people(), as_csv=True))
+        return csv_download(name, export_recipients(self.workspace, self.people(reads_all=True), as_csv=True))
 
     def _check_is_a_rule(self, kind: str) -> None:
         """Raise UserError if a campaign or a segment could not have just those whom the page shows."""

@@ -18,7 +18,7 @@ from workspaces.reads import note_export
 
 def _export_list(workspace: Workspace, name: str, as_csv: bool) -> Iterator[str]:
     if found := list_named(workspace, name):
-        return export_recipients(workspace, members_of(found), as_csv)
+        return export_recipients(workspace, members_of(found, reads_all=True), as_csv)
     raise UserError(f"The workspace “{workspace}” has no list named “{name}”.")
 
 
