@@ -201,7 +201,7 @@ class ListWriter(ConsentWriter[ListSettings]):
             writing, the_list, scratch.query(joining.format("recipient_id", "known WHERE live = 1 AND is_member = 0"))
         )
         members.join_created(
-            writing, the_list, created, scratch.query(joining.format(f"seq + {created.offset}", "added"))
+            writing, the_list, created, scratch.query(joining.format(f"number + {created.offset}", "added"))
         )
         if self.settings.dataset == "full":
             supplies.set_list(writing, scratch.query("SELECT recipient_id FROM dropped"), None)
@@ -236,7 +236,7 @@ class ListWriter(ConsentWriter[ListSettings]):
         """Those whom waiting records have changed since are left out, so that the next run reads them."""
         pages = self.scratch.pages(
             f"""SELECT seq, recipient_id FROM known WHERE live = 1
-                UNION ALL SELECT seq, seq + {self._created.offset} FROM added""",
+                UNION ALL SELECT seq, number + {self._created.offset} FROM added""",
             _IDS_AT_ONCE,
         )
         return ([row for row in page if row[1] not in self._enriched] for page in pages) if self._enriched else pages

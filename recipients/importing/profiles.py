@@ -27,6 +27,8 @@ from recipients.store.people import Created
 from recipients.store.writing import Writing
 
 _MARKS = f"replace(coalesce(c.marks, d.owned, k.owned, d.marks, s.marks), '{GIVES_WAY}', '{NO_VALUE}')"
+# With so many, the index of addresses outgrows the database's cache, and is much quicker to fill in its own order.
+_SORTED_FROM = 2_000_000
 _DISSENT_CHANGES = "coalesce(d.dissent, '{}') <> coalesce(k.dissent, '{}')"
 
 
@@ -103,7 +105,7 @@ class Profiles:
         diff.entangled = [*diff.entangled, *(pk for page in dissenting for (pk,) in page)]
 
     def apply(self, writing: Writing, list_id: int | None = None, has_waiting: bool = False) -> Created:
-        """Write consent and the fields. Afterwards, `added` has the `seq` of each new recipient.
+        """Write consent and the fields. Afterwards, `added` has the `seq` and `number` of each new recipient.
 
         With `has_waiting`, some rows wait for their people, and need their fields although none is written yet.
         """
@@ -135,11 +137,14 @@ class Profiles:
     def _insert_new(self, writing: Writing, list_id: int | None) -> Created:
         scratch = self.scratch
         new = "FROM staged s WHERE s.live = 1 AND NOT EXISTS (SELECT 1 FROM known k WHERE k.seq = s.seq)"
-        if not scratch.fill("added", f"SELECT s.seq, s.marks {new}", seq="id", marks="text"):
+        number = "s.seq" if self.staged.live < _SORTED_FROM else "row_number() OVER (ORDER BY s.email)"
+        if not scratch.fill(
+            "added", f"SELECT {number}, s.seq, s.marks {new}", number="id", seq="integer", marks="text"
+        ):
             return Created()
-        [(first, last)] = scratch.first("SELECT min(seq), max(seq) FROM added", 1)
-        rows = scratch.query(f"SELECT s.seq AS number, s.email, s.data AS fields, s.search {new}")
+        [(first, last)] = scratch.first("SELECT min(number), max(number) FROM added", 1)
+        rows = scratch.query(f"SELECT {number} AS number, s.email, s.data AS fields, s.search {new}")
         created = people.create(writing, rows, range(first, last + 1))
-        marks = scratch.query(f"SELECT seq + {created.offset} AS recipient_id, marks FROM added")
+        marks = scratch.query(f"SELECT number + {created.offset} AS recipient_id, marks FROM added")
         supplies.supply_created(writing, marks, list_id)
         return created

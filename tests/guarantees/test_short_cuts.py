@@ -191,6 +191,7 @@ def test_random_imports_edits_and_undos_end_the_same_with_and_without_them(shop)
             patch.object(second_process, "_LARGE_INPUT", second_process._LARGE_INPUT if seed % 5 else 0),
             patch("datasources.formats.guess._START_BYTES", 300),
             patch("datasources.formats.base.CHUNK_BYTES", 256),
+            patch("recipients.importing.profiles._SORTED_FROM", 0 if seed % 2 else 100),
             patch.object(Ledger, "note_passed", counting(seen, "passed over", Ledger.note_passed)),
             patch.object(Attempt, "doubting", counting(seen, "doubt", Attempt.doubting)),
             patch.object(Guess, "holds", counting(seen, guess_outcome, Guess.holds)),
