@@ -25,6 +25,14 @@ def claim_part(part: str) -> None:
         ) from None
 
 
+def is_running() -> bool:
+    try:
+        with while_stopped(""):
+            return False
+    except UserError:
+        return True
+
+
 def mark_as_running() -> None:
     """The mark is inherited, so it lasts until the last child has ended."""
     fcntl.flock(_open("running"), fcntl.LOCK_SH)

@@ -14,7 +14,7 @@ from typing import NoReturn
 from setproctitle import setproctitle
 
 logger = logging.getLogger(__name__)
-_GRACE_SECONDS = 8
+GRACE_SECONDS = 8
 _SHORTEST_LIFE_SECONDS = 2
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -34,7 +34,7 @@ class Lifeline:
         os.read(self._reading, 1)
         # Asked first, so that a send stops between two messages.
         os.killpg(0, signal.SIGTERM)
-        time.sleep(_GRACE_SECONDS)
+        time.sleep(GRACE_SECONDS)
         os.killpg(0, signal.SIGKILL)
 
 
@@ -64,7 +64,10 @@ class Child:
             for number in _STOP_SIGNALS:
                 signal.signal(number, signal.SIG_DFL)
             signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOP_SIGNALS)
-            os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+            # Logs go to standard error. On standard output, Celery would only announce that each worker stops.
+            nowhere = os.open(os.devnull, os.O_RDWR)
+            os.dup2(nowhere, 0)
+            os.dup2(nowhere, 1)
             setproctitle(f"headwater: {self.name}")
             lifeline.watch()
             self._work()
@@ -121,7 +124,7 @@ def supervise(children: Sequence[Child], on_each_round: Callable[[], None]) -> N
 def _stop(children: Sequence[Child], is_impatient: Callable[[], bool]) -> None:
     for child in children:
         child.ask_to_stop()
-    deadline = time.monotonic() + _GRACE_SECONDS
+    deadline = time.monotonic() + GRACE_SECONDS
     while time.monotonic() < deadline and not is_impatient() and any(one.exit_status() is None for one in children):
         time.sleep(0.1)
     for child in children:

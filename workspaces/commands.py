@@ -1,10 +1,12 @@
 """What the product's management commands share."""
 
 from argparse import ArgumentParser
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any
 
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError, call_command
+from django.core.management.commands import migrate
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
@@ -21,20 +23,24 @@ if TYPE_CHECKING:
 ACTOR = "command line"
 
 
-def _needs_migrating() -> bool:
+def needs_migrating() -> bool:
     executor = MigrationExecutor(connection)
     return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
 
 
+def while_stopped_for_upgrade() -> AbstractContextManager[None]:
+    return while_stopped("so that its database can be upgraded to this version")
+
+
 def prepare_database() -> None:
     if connection.vendor != "sqlite":
-        if _needs_migrating():
+        if needs_migrating():
             raise UserError("The database is not up to date. Run `headwater migrate` first.")
         return
     with FileLock(settings.DATA_DIR / "migrate.lock"):
-        if _needs_migrating():
-            with while_stopped("so that its database can be upgraded to this version"):
-                call_command("migrate", verbosity=0, skip_checks=True)
+        if needs_migrating():
+            with while_stopped_for_upgrade():
+                call_command(migrate.Command(), verbosity=0, skip_checks=True)
 
 
 class ProductCommand(BaseCommand):

@@ -1,5 +1,7 @@
+import errno
 import os
 import socket
+import time
 from argparse import ArgumentParser
 from contextlib import suppress
 from typing import Any
@@ -11,7 +13,7 @@ from core import serving
 from core.errors import UserError
 from headwater.demo import create_demo
 from headwater.parts import PARTS, SCALABLE, load_shared_code
-from headwater.supervisor import supervise
+from headwater.supervisor import GRACE_SECONDS, supervise
 from workspaces.accounts import DEFAULT_WORKSPACE, first_admin_path, workspace_named
 from workspaces.commands import ProductCommand
 from workspaces.models import Workspace
@@ -37,11 +39,13 @@ class Command(ProductCommand):
         for part in parts:
             if not (part in SCALABLE and settings.USES_REDIS):
                 serving.claim_part(part)
+        # The children of a `serve` that has just been killed keep its port until they have stopped.
+        patience = GRACE_SECONDS + 1 if serving.is_running() else 0
         serving.mark_as_running()
         self._address = (_EVERY_INTERFACE.get(options["host"], options["host"]), options["port"])
         self._greeting = ""
         if "web" in parts:
-            self._check_port(options["host"], options["port"])
+            self._wait_for_port(options["host"], options["port"], patience)
         landing = create_demo() if options["demo"] else Workspace.objects.first() or workspace_named(DEFAULT_WORKSPACE)
         if "web" in parts:
             self._greeting = self._greet(landing)
@@ -54,13 +58,18 @@ class Command(ProductCommand):
         address = f"{_bracketed(options['host'])}:{options['port']}"
         supervise([child for part in parts for child in PARTS[part](address)], self._greet_once_listening)
 
-    def _check_port(self, host: str, port: int) -> None:
-        try:
-            socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
-        except (OSError, OverflowError) as error:
-            raise UserError(
-                f"Cannot listen on {host}:{port} ({error}). Choose another with --host or --port."
-            ) from None
+    def _wait_for_port(self, host: str, port: int, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        while True:
+            try:
+                socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
+                return
+            except (OSError, OverflowError) as error:
+                if getattr(error, "errno", None) != errno.EADDRINUSE or time.monotonic() >= deadline:
+                    raise UserError(
+                        f"Cannot listen on {host}:{port} ({error}). Choose another with --host or --port."
+                    ) from None
+            time.sleep(0.1)
 
     def _greet(self, landing: Workspace) -> str:
         base = settings.BASE_URL or f"http://{_bracketed(self._address[0])}:{self._address[1]}"
