@@ -68,6 +68,8 @@ services:
     image: postgres:17
     restart: unless-stopped
     shm_size: 256mb
+    # Each `imports` container can use 50, and the others 50 together. This is enough for five of them.
+    command: [postgres, -c, max_connections=300]
     environment:
       POSTGRES_USER: headwater
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD in .env}

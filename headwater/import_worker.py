@@ -8,9 +8,10 @@ import logging
 import multiprocessing
 import signal
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from typing import Any
@@ -23,18 +24,20 @@ from kombu.simple import SimpleQueue
 from setproctitle import setproctitle
 
 from core import tasks
-from core.jobs import places
+from core.jobs import health, places
 from core.jobs.kinds import all_kinds, kind_of, urgent_keys
 from core.jobs.lineup import Entry, Lineup, State
 from core.models.jobs import Job
 from datasources.code_digest import code_digest
 from headwater.celery import app
+from headwater.spare_connections import spare_connections
 
 logger = logging.getLogger(__name__)
 _ROUND_SECONDS = 0.1
 # While jobs wait here, the queue is read less often, so that an idle worker elsewhere gets there first.
 _BUSY_SECONDS = 1
 _AFTER_FAULT_SECONDS = 2
+_BETWEEN_WARNINGS_SECONDS = 3600
 _forks = multiprocessing.get_context("fork")
 
 
@@ -53,19 +56,19 @@ def _ask_to_stop(*_: object) -> None:
     celery_state.should_stop = 0
 
 
-def _do(title: str, task: Any, arguments: tuple[object, ...], line: Connection | None) -> None:
+def _do(title: str, task: Callable[..., object], arguments: tuple[object, ...], line: Connection | None) -> None:
     setproctitle(f"headwater: {title}")
     if line:
         places.use_line(line)
     try:
         task(*arguments)
     except Exception:
-        logger.exception("%s%s failed", task.name, arguments)
+        logger.exception("The process of %s has failed.", title)
     finally:
         db.connections.close_all()
 
 
-def _fork(title: str, task: Any, *arguments: object, line: Connection | None = None) -> BaseProcess:
+def _fork(title: str, task: Callable[..., object], *arguments: object, line: Connection | None = None) -> BaseProcess:
     db.connections.close_all()
     process = _forks.Process(target=_do, args=(title, task, arguments, line))
     process.start()
@@ -77,8 +80,8 @@ class ImportWorker:
         self._lineup = Lineup(settings.IMPORT_PROCESSES)
         self._steps: dict[Entry, _Step] = {}
         self._queue: SimpleQueue | None = None
-        self._ping: BaseProcess | None = None
-        self._next_look = 0.0
+        self._chores: dict[str, BaseProcess] = {}
+        self._next_look = self._next_check = self._next_warning = 0.0
 
     def run(self) -> None:
         """Return after SIGTERM, once the jobs that have started have ended."""
@@ -94,6 +97,9 @@ class ImportWorker:
             if time.monotonic() >= self._next_look:
                 self._look_for_work()
             self._start_jobs()
+        # The scheduler asks for them again, and nothing would end them once this process has gone.
+        for chore in self._chores.values():
+            chore.kill()
         for step in self._steps.values():
             if step.process:
                 step.process.terminate()
@@ -136,12 +142,14 @@ class ImportWorker:
         pause = _BUSY_SECONDS if self._lineup.waiting else 0
         try:
             for name, arguments in self._tasks():
-                if name == tasks.ping.name:
-                    self._answer_ping(*arguments)
-                elif name == tasks.step.name:
+                if name == tasks.step.name:
                     self._line_up(*arguments)
+                else:
+                    self._start_chore(name, app.tasks[name], *arguments)
             if self._lineup.waiting:
                 self._lineup.urgent = urgent_keys()
+                self._count_connections()
+                self._report_if_stuck()
         except Exception as error:
             logger.warning("The import worker cannot read its queue or the database (%s).", type(error).__name__)
             self._hang_up()
@@ -190,10 +198,22 @@ class ImportWorker:
                     logger.warning("%s got no process (%s). The scheduler will try again.", step.job, error)
                     self._forget(entry)
 
-    def _answer_ping(self, pool: str) -> None:
-        """This takes a process too, since writing to SQLite waits for any merge."""
-        if not (self._ping and self._ping.is_alive()):
-            self._ping = _fork("ping", tasks.ping, pool, self._is_stuck())
+    def _start_chore(self, name: str, task: Callable[..., object], *arguments: object) -> None:
+        """Do what is no job, unless it is being done. Even a ping needs a process, since SQLite may be locked."""
+        if not (name in self._chores and self._chores[name].is_alive()):
+            self._chores[name] = _fork(name, task, *arguments)
+
+    def _count_connections(self) -> None:
+        self._lineup.spare_connections = spare_connections()
+        if self._lineup.is_short_of_connections and time.monotonic() >= self._next_warning:
+            self._next_warning = time.monotonic() + _BETWEEN_WARNINGS_SECONDS
+            logger.warning("Fewer imports run at once, since PostgreSQL is short of connections. Raise its limit.")
+
+    def _report_if_stuck(self) -> None:
+        """This waits for no ping, since among several workers the idle ones take nearly all of those."""
+        if time.monotonic() >= self._next_check and self._is_stuck():
+            self._next_check = time.monotonic() + settings.TICK_SECONDS
+            self._start_chore(health.STUCK, partial(tasks.ping, "workers", is_stuck=True))
 
     def _is_stuck(self) -> bool:
         for entry in self._lineup.overdue(time.monotonic()):

@@ -13,7 +13,7 @@ PINGED = POOLS | {"transactional": "transactional"}
 # The name of the heartbeat by which an import worker says that a job has waited too long.
 STUCK = "stuck"
 _SILENT_FOR_TOO_LONG = timedelta(minutes=2)
-# Each of several import workers answers only some of the pings.
+# A worker that is stuck says so again at every tick.
 _STUCK_FOR = timedelta(seconds=45)
 
 
@@ -42,7 +42,7 @@ def hold_up() -> str:
     if STUCK in heard and now - heard[STUCK] < _STUCK_FOR:
         return (
             "Imports have been waiting too long for their turn, behind large imports or slow servers. "
-            "Cancel a run that does not get on, or ask whoever runs Headwater to raise HEADWATER_IMPORT_PROCESSES."
+            "Cancel a run that does not get on, or tell whoever runs Headwater."
         )
     bulk, transactional = heard.get("senders"), heard.get("transactional")
     if bulk and transactional and bulk - transactional > _SILENT_FOR_TOO_LONG:

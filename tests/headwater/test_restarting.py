@@ -15,7 +15,7 @@ from headwater.management.commands import migrate, serve
 @pytest.fixture
 def running(shop):
     """The lock that `serve` and its children hold."""
-    with open(settings.DATA_DIR / "running.lock", "w") as lock:
+    with (settings.DATA_DIR / "running.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_SH)
         yield
 
