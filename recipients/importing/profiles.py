@@ -138,9 +138,8 @@ class Profiles:
         scratch = self.scratch
         new = "FROM staged s WHERE s.live = 1 AND NOT EXISTS (SELECT 1 FROM known k WHERE k.seq = s.seq)"
         number = "s.seq" if self.staged.live < _SORTED_FROM else "row_number() OVER (ORDER BY s.email)"
-        if not scratch.fill(
-            "added", f"SELECT {number}, s.seq, s.marks {new}", number="id", seq="integer", marks="text"
-        ):
+        numbered = f"SELECT {number}, s.seq, s.marks {new}"
+        if not scratch.fill("added", numbered, number="id", seq="integer", marks="text"):
             return Created()
         [(first, last)] = scratch.first("SELECT min(number), max(number) FROM added", 1)
         rows = scratch.query(f"SELECT {number} AS number, s.email, s.data AS fields, s.search {new}")
