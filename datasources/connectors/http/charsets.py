@@ -15,27 +15,19 @@ from datasources.formats.detection import OFFICE_FILE
 
 _SAYS_IT_ITSELF = (GZIP, *ZIP, OFFICE_FILE, b"%PDF-", codecs.BOM_UTF8, codecs.BOM_UTF16_BE, codecs.BOM_UTF16_LE)
 _XML_DECLARATION = re.compile(rb"\s*<\?xml[^>]*encoding").match
-
-
-def _is_written_in_utf8(spool: Spool) -> bool:
-    """Many servers name one charset for all that they send, and other encodings seldom form UTF-8 by chance.
-
-    A few broken bytes among sound characters mean damaged UTF-8, whose reader names the line.
-    """
-    beyond_ascii, broken_bytes = 0, spool.page_size
-    for text in codecs.iterdecode(spool.page_chunks(), "utf-8", errors="ignore"):
-        beyond_ascii += len(text) - len(text.encode("ascii", errors="ignore"))
-        broken_bytes -= len(text.encode())
-    return beyond_ascii > 0 and beyond_ascii >= broken_bytes
+# Many servers put one of these on whatever they send, so they say nothing about the text.
+_SERVERS_DEFAULTS = ("iso-8859-1", "us-ascii")
 
 
 def recode_page(spool: Spool, charset: str | None) -> None:
     """The page is rewritten, so that an input that is kept needs no note beside it."""
-    encoding = webencodings.lookup(charset or "")
+    if charset is None or charset.lower() in _SERVERS_DEFAULTS:
+        return
+    encoding = webencodings.lookup(charset)
     if encoding is None or encoding.name in ("utf-8", "replacement", "x-user-defined"):
         return
     head = next(spool.page_chunks(), b"")
-    if head.startswith(_SAYS_IT_ITSELF) or _XML_DECLARATION(head) or _is_written_in_utf8(spool):
+    if head.startswith(_SAYS_IT_ITSELF) or _XML_DECLARATION(head):
         return
     with TemporaryFile(dir=settings.DATA_DIR / "spool") as recoded:
         try:
