@@ -15,6 +15,7 @@ from datasources.mapping.fields import Fields, FieldSpec, shown_name
 from destinations.models import Destination
 from destinations.platforms.spelling import in_parts
 from recipients.fields import readable_fields
+from recipients.lists import is_listed_or_has_agreed
 from recipients.mailable import objection
 from recipients.models import Event, Kind, LogEntry, Recipient, Supply, Write
 from recipients.rules.computed import ComputedFields
@@ -70,6 +71,7 @@ class Audience:
         self._destination, self._workspace, common = destination, destination.workspace, destination.common
         rule = [{"list": common.list} if common.list else {"segment": common.segment}]
         self._selection = Selection(self._workspace, rule, few=True)
+        self._needs_a_list = not common.list
         mapping = {} if with_every_field else destination.mapping
         known = {name_key(name): name for name in mappable_fields(self._workspace)}
         if unknown := [ours for ours in mapping.values() if name_key(ours) not in known]:
@@ -98,6 +100,8 @@ class Audience:
         return Mark(cursor=log.position(workspace), basis=digest(repr(basis)), day=day)
 
     def _people(self, chosen: QuerySet[Recipient], most: int | None = None) -> list[Person]:
+        if self._needs_a_list:
+            chosen = chosen.filter(is_listed_or_has_agreed(self._workspace))
         rows = chosen.values_list("pk", "email", objection(self._workspace), "fields", *self._computed.columns)
         return [
             Person(pk, email, reason, fields | self._computed.read(cells) if cells else fields)

@@ -213,6 +213,7 @@ def test_a_segment_and_a_computed_field_follow_events_and_the_date(out, shop, mo
 
     out.load()
     buy(ANN, 5)
+    buy("on-no-list@example.com", 5)
     save_computed_field(shop.workspace, "orders", {"event": "purchase", "count": True}, "test")
     shop.segment("Buyers", {"event": "purchase", "within": 7})
     out.set(list=None, segment="Buyers", mapping={"orders": "orders"}, max_removed="off")
