@@ -12,13 +12,13 @@ test: .venv/installed-dev compiled
 	$(BIN)/pytest -n 3 $(ARGS)
 	TEST_DATABASE=postgresql $(BIN)/pytest -n 3 $(ARGS)
 
-# The fault suite in full. `make test` runs it with fewer kills and random stories.
-IN_FULL := FAULT_KILLS=100 STORY_FACTOR=4 $(BIN)/pytest -n 2 --timeout 1800 -rP
+# The fault suite in full. `make test` runs it with fewer kills and random stories. With -j2, both databases run at once.
 FAULTS := tests/guarantees tests/destinations/test_faults.py tests/destinations/test_contract.py \
 	tests/datasources/test_schedules.py tests/recipients/test_merge_model.py
-faults: .venv/installed-dev compiled
-	$(IN_FULL) $(FAULTS) $(ARGS)
-	TEST_DATABASE=postgresql $(IN_FULL) $(FAULTS) $(ARGS)
+faults: faults-sqlite faults-postgresql
+
+faults-%: .venv/installed-dev compiled
+	TEST_DATABASE=$* EVERY_TEST=1 FAULT_KILLS=100 STORY_FACTOR=4 $(BIN)/pytest -n 2 --timeout 1800 -rP $(FAULTS) $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

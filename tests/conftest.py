@@ -56,6 +56,7 @@ def pytest_xdist_make_scheduler(config, log):
 # These are about fetching, reading, mapping, writing mail and SMTP, which ask nothing new of the database.
 ALIKE_ON_BOTH = re.compile(
     r"tests/(?:datasources/(?:connectors/(?!test_drops)|formats/|test_(?:number_reading|conventions|settings|structure))"
+    r"|guarantees/test_short_cuts.py::test_random_imports|datasources/connectors/test_drops.*\[s3"
     r"|recipients/test_(?:other_tools|consent_columns|address_columns|consent\.|suggest|mapping_kinds)"
     r"|destinations/test_(?:platforms|pages|settings)"
     r"|headwater/test_(?:manual|api_reference|chunked_bodies|components)|workspaces/test_(?:login|switching)"

@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
@@ -23,7 +25,9 @@ def server(installation):
 def page(server):
     """Chromium, logged in as the first admin. A script error or a breach of the policy fails the test."""
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program("chromium"), args=[_ONLY_LOOPBACK])
+        # The headless shell is Chromium without its own windows and menus, which take a second to start.
+        chromium = program("chromium-headless-shell", *filter(None, [shutil.which("chromium")]))
+        browser = playwright.chromium.launch(executable_path=chromium, args=[_ONLY_LOOPBACK])
         page, complaints = browser.new_page(base_url=server.url), []
         page.set_default_timeout(30_000)
         page.add_init_script(_HIDDEN_UNTIL_READY)

@@ -13,6 +13,7 @@ from products.rows import Rows
 from recipients import editing, privacy
 from tests.support.forms import text_of
 from tests.support.shop import ANN, BO, CY, EDITOR, counts, failure, problems, work_off_the_queue
+from tests.support.stories import stories
 
 TYPO = "bo at example.org"
 
@@ -209,7 +210,7 @@ def test_erasing_a_person_takes_their_corrected_record_along(shop, editor):
 CELLS = st.sampled_from(["", "2.500", "1,5", "7", "-", "x", "Žluť", '"a;b"', "03/04/2024", "25/12/2024", "=1"])
 
 
-@settings(max_examples=25)
+@settings(max_examples=stories(25))
 @given(rows=st.lists(st.tuples(CELLS, CELLS, CELLS), min_size=2, max_size=4))
 def test_correcting_gives_what_a_clean_input_would_have(shop, editor, rows):
     def imported(first):

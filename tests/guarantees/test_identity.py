@@ -11,6 +11,7 @@ from recipients import editing, merging, opt_outs
 from recipients.mailable import objections_to
 from recipients.models import AddressRecord, Membership, Merge, OptOutKind, OwnValue, Supply
 from tests.support.shop import ANN, BO, CY, EDITOR, Shop
+from tests.support.stories import stories
 
 ADDRESSES = (ANN, BO, CY)
 MAPPING = {name: name for name in ("email", "city", "client_id", "subscribed")}
@@ -71,7 +72,7 @@ def sorted_keys(value):
     return {name: sorted_keys(value[name]) for name in sorted(value)} if isinstance(value, dict) else value
 
 
-@settings(max_examples=20)
+@settings(max_examples=stories(20))
 @given(
     steps=st.lists(imports | imports | opting_out | edits | orders, min_size=2, max_size=5),
     order=st.permutations(ADDRESSES),
@@ -98,7 +99,7 @@ def test_a_merge_and_its_undo_restore_everything(shop, steps, order, taken, thir
         assert rows == before[name], name
 
 
-@settings(max_examples=6)
+@settings(max_examples=stories(6))
 @given(first=inputs, pair=pairs, later=st.lists(variations, min_size=2, max_size=3))
 def test_fingerprints_change_nothing_about_aliases(shop, first, pair, later):
     """Later inputs are mostly the first one again, of which records can be passed over."""

@@ -11,6 +11,7 @@ from recipients import editing
 from recipients.exports import export_events
 from tests.support.forms import text_of
 from tests.support.shop import ANN, BO, CY, EDITOR, Shop, counts, problems
+from tests.support.stories import stories
 
 PURCHASES = {
     "email": "email",
@@ -101,7 +102,7 @@ def test_all_of_a_persons_events_enrich_the_profile_by_the_write_rules(shop, vie
     assert not shop.workspace.events.exists()
 
 
-@settings(max_examples=25)
+@settings(max_examples=stories(25))
 @given(st.lists(st.lists(st.tuples(st.sampled_from([ANN, BO]), st.sampled_from([1, 2])), max_size=6), max_size=4))
 def test_without_ids_overlapping_files_add_only_what_is_new(shop, files):
     shop, stored = Shop(uuid.uuid4().hex), Counter()

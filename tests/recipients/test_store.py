@@ -24,6 +24,7 @@ from tests.support.forms import text_of
 from tests.support.list_model import EDITS, IMPORTS, source_settings
 from tests.support.one_writer import ROOT
 from tests.support.shop import ANN, BO, CY, EDITOR, Shop, counts
+from tests.support.stories import stories
 from workspaces.actors import THE_PERSON
 
 
@@ -175,7 +176,7 @@ def snapshot(shop):
     }
 
 
-@settings(max_examples=25, phases=[Phase.generate])
+@settings(max_examples=stories(25), phases=[Phase.generate])
 @given(st.lists(IMPORTS | IMPORTS | EDITS | st.just(("undo",)), min_size=3, max_size=7))
 def test_whoever_changes_is_named_in_the_log(shop, steps):
     shop = Shop(uuid.uuid4().hex)
