@@ -118,6 +118,11 @@ def sweep_uploads() -> None:
         with suppress(FileNotFoundError):
             if re.fullmatch("[0-9a-f]{32}", name) and default_storage.get_modified_time(name) < now - _GRACE:
                 default_storage.delete(name)
+    # These were being uploaded, or fetched by Test connection, when their process died.
+    for path in (settings.DATA_DIR / "spool").glob("tmp*"):
+        with suppress(FileNotFoundError):
+            if path.stat().st_mtime < (now - _GRACE).timestamp():
+                path.unlink()
 
 
 def delete_uploads(source: Source) -> None:
@@ -144,5 +149,5 @@ def digest_of(file: Path) -> str:
 
 def discard_spool(job: Job) -> None:
     shutil.rmtree(unpacked_path(job), ignore_errors=True)
-    for path in (spool_path(job), partial_path(job)):
+    for path in (spool_path(job), *spool_path(job).parent.glob(f"{job.key}.*")):
         path.unlink(missing_ok=True)

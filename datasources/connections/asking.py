@@ -2,7 +2,7 @@
 
 import json
 import time
-from tempfile import TemporaryFile
+from tempfile import NamedTemporaryFile
 from typing import Any
 
 from django.conf import settings as installation
@@ -33,7 +33,7 @@ def ask(workspace: Workspace, address: str, login: Config, path: str, body: str 
             raise RunError(f"No short answer came within {_PATIENCE_SECONDS} seconds. Check the address.")
 
     settings = HttpSettings.of(login, url=address + path, method="post" if body else "get", body=body)
-    with TemporaryFile(dir=installation.DATA_DIR / "spool") as file:
+    with NamedTemporaryFile(dir=installation.DATA_DIR / "spool") as file:
         spool = Spool(file, installation_limits(), watch, Needs(grants=StoredGrants(workspace)))
         spool.patience.attempts, spool.patience.deadline = 1, deadline
         with paging(settings, spool) as pager:

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from datetime import datetime
+from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import IO, Any, Generic, NamedTuple, TypeVar
 from urllib.parse import urlsplit
 
@@ -130,6 +132,11 @@ class Spool:
             chunk = self._file.read(min(size, self.size - start))
             self._file.seek(self.size)
             yield chunk
+
+    def side_file(self) -> IO[bytes]:
+        """Return a temporary file that is named after the spool's own, so that after a crash both are deleted."""
+        own = Path(self._file.name)
+        return NamedTemporaryFile(dir=own.parent, prefix=f"{own.name}.")
 
     def end_page(self) -> None:
         """Keep what was written since `begin` as a page."""

@@ -6,6 +6,7 @@ FAULT_KILLS sets the number of kills. `make faults` runs the suite in full.
 import os
 import random
 import signal
+import threading
 import time
 from collections import Counter
 from contextlib import suppress
@@ -20,7 +21,7 @@ from django.utils import timezone
 from core import tasks
 from core.jobs import atomic
 from core.jobs.runner import end_dead_jobs, nudge, requeue_lost_jobs, step
-from datasources.inputs import partial_path, spool_path, unpacked_path
+from datasources.inputs import partial_path, spool_path, sweep_uploads, unpacked_path
 from datasources.models import Run, Trigger
 from recipients.models import LogEntry
 from tests.support.services import children, wait_until
@@ -110,6 +111,27 @@ def test_input_that_a_process_left_after_its_run_had_ended_is_deleted(export, mo
     assert spool_path(run).exists()
     tasks.ping("workers")
     assert list((settings.DATA_DIR / "spool").iterdir()) == []
+
+
+def test_the_copy_of_a_page_does_not_outlast_a_process_that_dies_while_fetching(export, site, command):
+    spool, is_killed = settings.DATA_DIR / "spool", threading.Event()
+    site.pages["/c"] = lambda request: is_killed.wait(60)
+    process = command.start("sync", "People")
+    wait_until(lambda: len(list(spool.iterdir())) == 2)
+    process.kill()
+    process.wait()
+    is_killed.set()
+    wait_until(lambda: end_dead_jobs() or not Run.objects.filter(status="running").exists())
+    assert list(spool.iterdir()) == []
+
+
+def test_an_upload_that_a_dead_process_was_receiving_is_deleted_later(shop):
+    old, new = (settings.DATA_DIR / "spool" / name for name in ("tmpold.upload.csv", "tmpnew.upload.csv"))
+    old.touch()
+    new.touch()
+    os.utime(old, (0, 0))
+    sweep_uploads()
+    assert (old.exists(), new.exists()) == (False, True)
 
 
 def test_the_worker_is_killed_while_idle(export, command):

@@ -3,10 +3,7 @@
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, nullcontext
 from functools import partial
-from tempfile import NamedTemporaryFile
 from typing import IO
-
-from django.conf import settings as installation
 
 from core.outbound.patience import pause_asked_for
 from datasources.connectors.base import Spool
@@ -118,7 +115,7 @@ class Pager:
 
 @contextmanager
 def paging(settings: HttpSettings, spool: Spool) -> Iterator[Pager]:
-    with calling(settings, spool) as caller, NamedTemporaryFile(dir=installation.DATA_DIR / "spool") as copy:
+    with calling(settings, spool) as caller, spool.side_file() as copy:
         yield Pager(caller, copy)
 
 
