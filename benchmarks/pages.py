@@ -39,6 +39,7 @@ def _browser(subject: Subject, folder: Path, rows: int, runs: int) -> Iterator[d
     installation.call("load", file, "--list", "Contacts")
     installation.call("load", inputs.contacts(folder, 100), "--list", "Few")
     installation.call("shell", "-c", _ADD_RUNS.format(count=runs))
+    subject.settle()
     with logged_in(subject) as get:
         with file.open(encoding="utf-8") as lines:
             email, _, _, surname, *_ = next(islice(csv.reader(lines), 899, None))

@@ -44,6 +44,5 @@ def store(source: Source, header: Header, columns: list[Numbers]) -> None:
         block = np.stack([column[order[start : start + _BLOCK_ROWS]] for column in columns]).astype("<u8")
         return source.pk, None if start else as_json(header), block.tobytes()
 
-    # Django would spell each block out in a statement, which PostgreSQL is slow to parse.
     rows = map(row_from, range(0, len(order), _BLOCK_ROWS))
-    current_dialect().bulk_load(FingerprintBlock._meta.db_table, ["source_id", "header", "data"], rows)
+    current_dialect().load_bytes(FingerprintBlock._meta.db_table, ["source_id", "header", "data"], rows)

@@ -16,6 +16,10 @@ class Dialect(ABC):
     def bulk_load(self, table: str, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
         """The rows' iterator must not use the database."""
 
+    def load_bytes(self, table: str, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+        """Do as `bulk_load` does, for a few rows that hold megabytes of binary data."""
+        self.bulk_load(table, columns, rows)
+
     @abstractmethod
     def may_change(self, stored: str, incoming: str) -> str:
         """SQL that is true at least whenever writing the members of `incoming` would change `stored`.
@@ -99,6 +103,16 @@ class PostgreSQL(Dialect):
         with connection.cursor() as cursor, connection.wrap_database_errors, cursor.copy(statement) as copy:
             for row in rows:
                 copy.write_row(row)
+
+    def load_bytes(self, table: str, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+        # Imported here to spare installations on SQLite its start-up.
+        import psycopg
+
+        statement = f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({', '.join(['%s'] * len(columns))})"
+        # The driver's own cursor sends bytes as they are. Django's, like COPY, would spell them out.
+        with connection.wrap_database_errors, psycopg.Cursor(connection.connection) as cursor:
+            for row in rows:
+                cursor.execute(statement, row)
 
     def may_change(self, stored: str, incoming: str) -> str:
         return f"({stored} || {incoming}) <> {stored}"

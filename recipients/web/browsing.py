@@ -153,18 +153,19 @@ class PeopleTable:
         except UserError as refusal:
             self.error, self.listed = str(refusal), []
 
-    def _sorted(self, few: bool = False) -> QuerySet[Any]:
+    def _sorted(self, people: QuerySet[Recipient]) -> QuerySet[Any]:
         columns: dict[str, Any] = {"email": F("email")}
         columns |= {name: JsonMember("fields", name, one.type) for name, one in stored_fields(self._workspace).items()}
         columns |= ComputedFields(self._workspace, self._asked).sort_keys()
-        return sorted_by_request(self._request, self.filter.people(few), columns)
+        return sorted_by_request(self._request, people, columns)
 
     def _find(self) -> None:
         within = self.filter.within
         conditions = leaves([*self.filter.where, *(within.where if isinstance(within, Segment) else [])])
         self._asked += [one["field"] for one in conditions if "field" in one]
         if not self.filter.reads_everyone:
-            self._take_page(within.size if isinstance(within, RecipientList) and not self.filter.is_narrowed else None)
+            size = within.size if isinstance(within, RecipientList) and not self.filter.is_narrowed else None
+            self._take_page(self.filter.people(), size)
         elif is_quick_to_count(self._workspace):
             self._count()
         elif self._request.htmx:
@@ -172,17 +173,19 @@ class PeopleTable:
                 self._count()
         elif not {"page", "sort"} & self._request.GET.keys():
             with suppress(TooSlow), at_most(_SECONDS_FOR_THE_FIRST_PAGE):
-                self.listed = list(self._sorted(few=True)[:PAGE_SIZE])
+                self.listed = list(self._sorted(self.filter.people(few=True))[:PAGE_SIZE])
         else:
             self.filter.people(few=True)
 
     def _count(self) -> None:
-        size, mailable = count_people(self._workspace, self.filter.people())
-        self._take_page(size)
+        # Only once, since a search reads everyone to make it.
+        people = self.filter.people()
+        size, mailable = count_people(self._workspace, people)
+        self._take_page(people, size)
         self.mailable = mailable
 
-    def _take_page(self, count: int | None) -> None:
-        page = page_of(self._request, self._sorted(), count=count)
+    def _take_page(self, people: QuerySet[Recipient], count: int | None) -> None:
+        page = page_of(self._request, self._sorted(people), count=count)
         self.listed, self.page = list(page), page
 
     @property
