@@ -3,6 +3,7 @@
 As a program: rivals.py (dlt | import_export) FILE DATABASE_URL. It prints its seconds, without start-up.
 """
 
+import csv
 import os
 import subprocess
 import sys
@@ -18,18 +19,17 @@ _ROWS_FOR_IMPORT_EXPORT = 20_000
 
 def _columns(file: Path) -> list[str]:
     with file.open(encoding="utf-8") as stream:
-        return stream.readline().strip().split(",")
+        return next(csv.reader(stream))
 
 
 def with_dlt(file: Path, url: str) -> float:
     """Tuned: Arrow batches of text, loaded as CSV, with the upsert strategy."""
     import dlt
-    import pyarrow
-    from pyarrow import csv
+    import pyarrow.csv
 
     started = time.perf_counter()
-    as_text = csv.ConvertOptions(column_types=dict.fromkeys(_columns(file), pyarrow.string()))
-    batches = csv.open_csv(file, csv.ReadOptions(block_size=1 << 23), convert_options=as_text)
+    as_text = pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(_columns(file), pyarrow.string()))
+    batches = pyarrow.csv.open_csv(file, pyarrow.csv.ReadOptions(block_size=1 << 23), convert_options=as_text)
     disposition = {"disposition": "merge", "strategy": "upsert"}
     contacts = dlt.resource(iter(batches), name="contacts", primary_key="email", write_disposition=disposition)
     pipeline = dlt.pipeline(
