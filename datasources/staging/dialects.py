@@ -92,10 +92,14 @@ def _pairs(members: dict[str, str]) -> str:
 
 class PostgreSQL(Dialect):
     types = {"id": "bigint", "integer": "bigint", "text": 'text COLLATE "C"', "json": "jsonb"}
-    # A table that has just been filled has no statistics yet, and a nested loop over it would take hours.
-    _TUNING = {"enable_nestloop": "off", "work_mem": "'64MB'", "cursor_tuple_fraction": "1"}
-    # A tenth of the usual sample tells a table's size well enough, and autovacuum takes a full one later.
-    _TUNING["default_statistics_target"] = "10"
+    _TUNING = {
+        # A table that has just been filled has no statistics yet, and a nested loop over it would take hours.
+        "enable_nestloop": "off",
+        "work_mem": "'64MB'",
+        "cursor_tuple_fraction": "1",
+        # A tenth of the usual sample tells a table's size well enough, and autovacuum takes a full one later.
+        "default_statistics_target": "10",
+    }
     _FOR_FEW_ROWS = {"enable_nestloop": "on", "enable_material": "off", "random_page_cost": "1.1"}
 
     def bulk_load(self, table: str, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

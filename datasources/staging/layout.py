@@ -26,7 +26,7 @@ class Layout:
         self.slots = list(dict.fromkeys([*earlier, *written]))
         self.written = list(written)
         self._places = [(slot, self.slots.index(slot), steps_of(slot)) for slot in written]
-        # PostgreSQL keeps an object's members in this order, and takes a third longer to read one that it must sort.
+        # PostgreSQL keeps an object's members in this order, and takes longer to read one that it must sort.
         self._fields = sorted({steps[0] for _, _, steps in self._places}, key=lambda name: (len(name.encode()), name))
         # A struct omits unset members, and is built and encoded without running any Python.
         attributes = {f"field_{number}": name for number, name in enumerate(self._fields)}
