@@ -93,7 +93,7 @@ class Spool:
     def __init__(
         self, file: IO[bytes], limits: Limits, on_progress: Callable[[float], None], needs: Needs | None = None
     ) -> None:
-        """The file must be readable too if `needs` asks for further pages."""
+        """The file must be readable too. To look inside its pages, as `needs.reading` asks, it must be on disk."""
         self.needs = needs or Needs()
         self._file, self.limits, self._on_progress = file, limits, on_progress
         self.patience = Patience(self.watch, time.monotonic() + settings.FETCH_DEADLINE)

@@ -123,10 +123,11 @@ def fetch_pages(settings: HttpSettings, spool: Spool) -> None:
     if settings.since_parameter or (settings.paging_setting and not settings.reads_one_page):
         # They would describe another question, or only the first page.
         spool.validators = {}
+    if spool.needs.reading is None:
+        with calling(settings, spool) as caller:
+            spool.retrying(partial(caller.fetch, first_request(settings, spool.needs.since)))
+        return
     with paging(settings, spool) as pager:
-        if spool.needs.reading is None:
-            spool.retrying(partial(pager.caller.fetch, pager.first))
-            return
         earlier = None
         for _ in range(_MOST_PASSES):
             with closing(Tally(earlier)) as tally:
