@@ -20,7 +20,7 @@ from recipients.bulk import running as bulk_actions
 from recipients.growth import note_list_sizes
 from recipients.quality import checking as quality_checks
 from recipients.store import log
-from recipients.tasks import note_segment_sizes
+from recipients.tasks import note_segment_sizes, rewrite_after_erasures
 from workspaces.locking import fold_every_inbox
 
 
@@ -40,6 +40,8 @@ def tick() -> None:
     outbox.deliver_due_alerts()
     if health.is_time_for("segment sizes", timedelta(minutes=5)):
         note_segment_sizes.apply_async(queue="imports", expires=300)
+    if health.is_time_for("scrubbing", timedelta(days=1)):
+        rewrite_after_erasures.apply_async(queue="imports")
     if health.is_time_for("list sizes", timedelta(minutes=30)):
         note_list_sizes()
         campaigns.delete_expired()

@@ -1,13 +1,11 @@
 """Everything that is held about one person: handing it over, and erasing it."""
 
-from contextlib import suppress
 from typing import Any
 
-from django.db import connection, transaction
+from django.db import transaction
 from django.db.models import F, Q
 
 from core.errors import UserError
-from core.waiting import Locked, without_waiting_for_sqlite
 from datasources.runs.reports import problem_report
 from recipients import traces
 from recipients.erasures import Erasures
@@ -16,6 +14,7 @@ from recipients.identifiers import Identifiers, holders_of
 from recipients.lists import lists_of
 from recipients.models import LogEntry, OwnValue, Recipient
 from recipients.origins import origins_of
+from recipients.scrubbing import empty_write_ahead_log
 from recipients.store import erasing
 from recipients.store.log import entries_about, undone_merges
 from recipients.store.writing import writing_people
@@ -80,7 +79,7 @@ def erase(recipient: Recipient, actor: Actor) -> None:
         traces.remove(person, uploads, set().union(*(one.erase(current, person.addresses) for one in HOLDINGS)))
         erasing.erase(writing, person.ids, person.addresses, person.client_ids, typos)
         Activity.objects.create(workspace=workspace, actor=actor.name, text="Erased a person.")
-        transaction.on_commit(_empty_write_ahead_log)
+        transaction.on_commit(empty_write_ahead_log)
 
 
 def erase_client_id(workspace: Workspace, client_id: str, actor: Actor) -> None:
@@ -93,7 +92,7 @@ def erase_client_id(workspace: Workspace, client_id: str, actor: Actor) -> None:
         traces.remove(person, uploads, set())
         erasing.erase_client_id(writing, client_id)
         Activity.objects.create(workspace=workspace, actor=actor.name, text="Erased a person known by a client ID.")
-        transaction.on_commit(_empty_write_ahead_log)
+        transaction.on_commit(empty_write_ahead_log)
 
 
 def allow_client_id_again(workspace: Workspace, client_id: str, actor: Actor) -> None:
@@ -103,13 +102,6 @@ def allow_client_id_again(workspace: Workspace, client_id: str, actor: Actor) ->
             raise UserError("This client ID has not been erased.")
         erasing.allow_client_id_again(writing, client_id)
         Activity.objects.create(workspace=workspace, actor=actor.name, text="Allowed an erased client ID again.")
-
-
-def _empty_write_ahead_log() -> None:
-    """SQLite's log has earlier copies of the pages. If someone is reading, they are overwritten in time instead."""
-    if connection.vendor == "sqlite":
-        with suppress(Locked), without_waiting_for_sqlite(), connection.cursor() as cursor:
-            cursor.execute("PRAGMA main.wal_checkpoint(TRUNCATE)")
 
 
 def allow_again(workspace: Workspace, email: str, actor: Actor) -> None:

@@ -6,16 +6,19 @@ import json
 import pytest
 from django.apps import apps
 from django.conf import settings
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from delivery.models import Message
-from recipients import editing, merging, privacy
+from recipients import editing, merging, privacy, scrubbing
 from recipients.mailable import objections_to
 from tests.datasources.test_corrections import correct
 from tests.delivery.conftest import feed, item
 from tests.support.shop import BO, EDITOR, counts
 
 MAIN, EARLIER, TWIN = "zofie@example.com", "zofie@gmial.com", "z.kralova@example.org"
-TRACES = ("zofie", "kralova", "Zephyrine", "777123456", "Quince Lane", "K-4711", "K-0815", "Telc", "tier-of-hers")
+# Each is too long to turn up by chance among the bytes of a database.
+TRACES = ("zofie", "kralova", "Zephyrine", "777123456", "Quince Lane", "K-4711", "K-0815", "Upper Telc", "tier-of-hers")
 ORDERS = {"client_id": "customer", "id": "order", "name": {"value": "buy"}, "time": "day", "street": "street"}
 SOURCES = {
     "People": (
@@ -31,7 +34,10 @@ SOURCES = {
         "id,tier\nK-4711,tier-of-hers\nB-1,gold\n",
         {"match": "client_id", "mapping": {"client_id": "id", "tier": "tier"}},
     ),
-    "Broken": (f"email,city,zip\n{MAIN};,Telc,1\nZephyrine,{MAIN},Telc,2\n{BO},Lyon,3\ncy@example.net,Oslo,4\n", {}),
+    "Broken": (
+        f"email,city,zip\n{MAIN};,Upper Telc,1\nZephyrine,{MAIN},Upper Telc,2\n{BO},Lyon,3\ncy@example.net,Oslo,4\n",
+        {},
+    ),
     "Out": (f"email\n{TWIN}\nother@example.com\n", {"target": "unsubscribes"}),
     "Feed": (feed(item(MAIN), item(BO)), {"target": "delivery"}),
 }
@@ -48,6 +54,7 @@ def run_every_source(shop, names=SOURCES):
 
 
 def traces_left():
+    scrubbing.rewrite_after_erasures()
     stored = str([list(model.objects.values()) for model in apps.get_models()])
     stored += str([message.kept_content for message in Message.objects.all()])
     for file in settings.DATA_DIR.rglob("*"):
@@ -80,8 +87,25 @@ def test_nothing_is_left_in_the_database_or_the_data_folder_after_every_source_h
     assert "Rue Haute" in shop.source("Orders").analysis_set.get().result
 
 
+def test_copies_in_the_unused_space_of_the_file_go_with_one_rewriting_for_each_round_of_erasures(shop):
+    if settings.ON_POSTGRESQL:
+        pytest.skip("Only SQLite's file is rewritten.")
+    shop.run(f"email,city\n{MAIN},Upper Telc\n{TWIN},Quince Lane\n")
+    with connection.cursor() as cursor:
+        # So every row leaves a copy, and not only one that has been moved.
+        cursor.execute("PRAGMA main.secure_delete = OFF")
+    for email, city in ((MAIN, b"Upper Telc"), (TWIN, b"Quince Lane")):
+        privacy.erase(shop.recipient(email), EDITOR)
+        assert city in (settings.DATA_DIR / "headwater.sqlite3").read_bytes()
+        with CaptureQueriesContext(connection) as statements:
+            scrubbing.rewrite_after_erasures()
+            scrubbing.rewrite_after_erasures()
+        assert [one["sql"] for one in statements].count("VACUUM") == 1
+        assert city not in (settings.DATA_DIR / "headwater.sqlite3").read_bytes()
+
+
 def test_a_corrected_typo_does_not_come_back_as_a_rejected_record(shop, editor):
-    content = f"email,city\nzofie at example.com,Telc\n{BO},Lyon\n"
+    content = f"email,city\nzofie at example.com,Upper Telc\n{BO},Lyon\n"
     run = shop.run(content, **LENIENT)
     correct(editor, run, "zofie at example.com", MAIN)
     privacy.erase(shop.recipient(MAIN), EDITOR)
@@ -90,11 +114,11 @@ def test_a_corrected_typo_does_not_come_back_as_a_rejected_record(shop, editor):
 
 
 def test_someone_who_was_merged_and_parted_leaves_nothing_with_the_other(shop):
-    shop.run(f"email,city\n{MAIN},Telc\n{BO},\n")
+    shop.run(f"email,city\n{MAIN},Upper Telc\n{BO},\n")
     merging.undo_merge(merging.merge(shop.recipient(BO), shop.recipient(MAIN), EDITOR), EDITOR)
     download = str(privacy.personal_data(shop.recipient(BO)))
     privacy.erase(shop.recipient(MAIN), EDITOR)
-    assert (traces_left(), "Telc" in download, MAIN in download) == ([], False, False)
+    assert (traces_left(), "Upper Telc" in download, MAIN in download) == ([], False, False)
 
 
 def test_a_client_id_that_someone_else_has_is_not_erased(shop):
