@@ -6,6 +6,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse, QueryDict
 from django.middleware.csrf import get_token
 from django.shortcuts import redirect, render
 from django.urls import reverse
+from django.utils.log import log_response
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
@@ -30,7 +31,11 @@ def healthz(request: HttpRequest) -> JsonResponse:
     except Error:
         parts = dict.fromkeys(("database", "scheduler", *health.POOLS, "queues"), False)
     is_healthy = all(parts.values()) if "all" in request.GET else parts["database"]
-    return JsonResponse(parts, status=200 if is_healthy else 503)
+    response = JsonResponse(parts, status=200 if is_healthy else 503)
+    if not is_healthy:
+        failing = ", ".join(name for name, is_well in parts.items() if not is_well)
+        log_response("The health check fails for: %s.", failing, response=response)
+    return response
 
 
 @never_cache

@@ -170,13 +170,14 @@ def test_the_worker_is_stuck_only_while_an_overdue_job_still_wants_it(shop):
     assert (worker._is_stuck(), worker._lineup.entries) == (False, [])
 
 
-def test_a_stuck_queue_shows_until_it_moves_again(shop, client, viewer):
+def test_a_stuck_queue_shows_until_it_moves_again(shop, client, viewer, caplog):
     shop.source()
     everything_answers()
     call_command("health")
     tasks.ping("workers", is_stuck=True)
     answer = client.get("/healthz?all")
     assert (answer.status_code, answer.json()["queues"], answer.json()["workers"]) == (503, False, True)
+    assert caplog.messages == ["The health check fails for: queues."]
     assert client.get("/healthz").status_code == 200
     with pytest.raises(CommandError, match="waiting too long"):
         call_command("health")
