@@ -138,6 +138,11 @@ class PreferenceInputs(_AnswersForm):
         self._offer(preferences.subscriptions, preferences.answers.subscriptions, show_hidden_initial=True)
         self._kept = {key for key, field in preferences.fields.items() if field.constraints.required}
 
+    @property
+    def has_no_subscription_ticked(self) -> bool:
+        """Such a page looks as if nothing would come, but campaigns that name no subscription still do."""
+        return bool(self.subscription_inputs) and not any(one.value() for one in self.subscription_inputs)
+
     def clean(self) -> None:
         """What was not touched is not judged, since a field's rules may be newer than its value."""
         for key in self.fields:

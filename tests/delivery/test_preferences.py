@@ -55,6 +55,12 @@ def test_leaving_one_subscription_counts_at_once_and_no_repeated_yes_ends_it(sho
     assert objections_to(shop.workspace, [ANN], TIPS) == {}
 
 
+def test_someone_who_unticks_every_subscription_is_told_what_still_comes(shop, link):
+    told, form = "You still get our general marketing email", opened(link)
+    assert told not in text_of(visitor().post(link, form | {"city": "Brno"}))
+    assert told in text_of(visitor().post(link, unticked(shop, form)))
+
+
 def test_the_page_has_what_the_person_has_had_and_what_is_offered(shop, link):
     make_subscription(shop, "Offers & more", offered=True), make_subscription(shop, "Staff only")
     assert [one.label for one in visitor().get(link).context["inputs"].subscription_inputs] == ["Offers & more", "Tips"]
