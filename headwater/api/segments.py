@@ -44,7 +44,8 @@ class SegmentOut(Schema):
 
 class CountOut(Schema):
     size: int
-    mailable: int
+    mailable: int = Field(description="Those whom a campaign would reach")
+    unlisted: int = Field(description="Those whom it would leave out only for being on no list")
 
 
 def _out(segment: Segment) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from django.db.models import Count, QuerySet
 from django.utils import timezone
 
 from core.errors import UserError
+from recipients.lists import is_listed_or_has_agreed
 from recipients.mailable import may_be_mailed
 from recipients.models import Recipient, Segment, SegmentSize
 from recipients.segments.finding import segments_of, selection_of
@@ -24,11 +25,19 @@ _SMALL_WORKSPACE = 5000
 
 class Size(NamedTuple):
     size: int
+    # Those whom a campaign would reach, and those whom it would leave out only for being on no list.
     mailable: int
+    unlisted: int
 
 
 def count_people(workspace: Workspace, people: QuerySet[Recipient]) -> Size:
-    return Size(**people.aggregate(size=Count("pk"), mailable=Count("pk", filter=may_be_mailed(workspace))))
+    is_allowed, is_listed = may_be_mailed(workspace), is_listed_or_has_agreed(workspace)
+    counted = people.aggregate(
+        size=Count("pk"),
+        mailable=Count("pk", filter=is_listed & is_allowed),
+        unlisted=Count("pk", filter=~is_listed & is_allowed),
+    )
+    return Size(**counted)
 
 
 def is_quick_to_count(workspace: Workspace) -> bool:
@@ -62,7 +71,8 @@ def _note_size(segment: Segment) -> None:
     basis = hashlib.sha256(repr(depends_on).encode()).hexdigest()[:32]
     # Sent messages are not in the log.
     if noted is None or noted.basis != basis or selection.reads.campaigns:
-        counted = count_people(workspace, selection.people)._asdict() | {"basis": basis, "counted_at": timezone.now()}
+        size, mailable, _ = count_people(workspace, selection.people)
+        counted = {"size": size, "mailable": mailable, "basis": basis, "counted_at": timezone.now()}
         SegmentSize.objects.update_or_create(**_owner(segment), day=today, defaults=counted)
 
 

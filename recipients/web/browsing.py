@@ -32,7 +32,7 @@ from recipients.rules.language import clean_rule
 from recipients.rules.patience import TooSlow, at_most, counting_place
 from recipients.rules.selecting import Selection
 from recipients.segments.names import with_present_names
-from recipients.segments.sizes import count_people, is_quick_to_count
+from recipients.segments.sizes import Size, count_people, is_quick_to_count
 from recipients.web.builder import Builder
 from workspaces.scoping import Request
 
@@ -143,7 +143,7 @@ class PeopleTable:
         self.filter, self._request, self._workspace = people_filter, people_filter.request, people_filter.workspace
         self.builder = Builder(self._workspace, people_filter.where_text)
         self.error = ""
-        self.mailable: int | None = None
+        self.counted: Size | None = None
         # It is None until the people are counted, and so is `listed` until they are found.
         self.page: Page[Any] | None = None
         self.listed: list[Any] | None = None
@@ -180,9 +180,9 @@ class PeopleTable:
     def _count(self) -> None:
         # Only once, since a search reads everyone to make it.
         people = self.filter.people()
-        size, mailable = count_people(self._workspace, people)
-        self._take_page(people, size)
-        self.mailable = mailable
+        counted = count_people(self._workspace, people)
+        self._take_page(people, counted.size)
+        self.counted = counted
 
     def _take_page(self, people: QuerySet[Recipient], count: int | None) -> None:
         page = page_of(self._request, self._sorted(people), count=count)

@@ -35,7 +35,9 @@ def test_a_segment_mails_nobody_on_no_list_unless_they_agreed_with_an_event(shop
     shop.run("email,day\nguest@example.com,2024-01-01\n", "Orders", target="events", mapping=mapping)
     mapping |= {"recipient.subscribed": "ok"}
     shop.run(f"email,day,ok\n{CY},2024-01-01,yes\n", "Checkout", target="events", mapping=mapping)
-    shop.segment("All", field("email", "contains", "@"))
+    segment = shop.segment("All", field("email", "contains", "@"))
+    counted = "4 people · 2 can be mailed · 2 more once they are on a list"
+    assert counted in text_of(editor.get(segment.get_absolute_url()))
     campaign = shop.campaign(list="", segment="All")
     assert "2 are left out" in text_of(editor.get(f"/campaigns/{campaign.pk}/send/"))
     assert (outcomes(shop.send(list="", segment="All")), sorted(mail.addresses)) == ({"sent": 2}, [ANN, CY])

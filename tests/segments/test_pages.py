@@ -169,7 +169,7 @@ def test_the_api_adds_changes_counts_lists_and_deletes(buyers):
     path = f"/segments/{call('POST', '/segments', name='S', where=[BIG]).json()['id']}"
     assert call("PATCH", path, name="Gold").json()["where"] == [BIG]
     call("PATCH", path, where=[field("tier", "set")])
-    assert call("GET", f"{path}/count").json() == {"size": 2, "mailable": 1}
+    assert call("GET", f"{path}/count").json() == {"size": 2, "mailable": 1, "unlisted": 0}
     first = call("GET", f"{path}/recipients?limit=1").json()
     rest = call("GET", f"{path}/recipients?cursor={first['next']}").json()
     assert [(one["email"], one["fields"]["orders"]) for one in first["items"] + rest["items"]] == [(ANN, 2), (CY, 0)]
