@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from django.db import connection
-from django.db.models import Q, QuerySet, Value
+from django.db.models import Exists, OuterRef, Q, QuerySet, Value
 from django.db.models.functions import StrIndex
 from django.db.models.lookups import GreaterThan
 
@@ -79,9 +79,11 @@ def matching(recipients: QuerySet[Any], text: str, few: bool = False) -> QuerySe
     if few:
         return recipients.filter(found)
     if connection.vendor == "sqlite":
-        # SQLite would fetch every row through the index of addresses, which takes five times as long as a scan.
-        scanned = Recipient.objects.filter(found).values("pk")
-        ids = list(scanned.values_list("pk", flat=True)[: _MOST_LISTED + 1])
-        return recipients.filter(pk__in=scanned if len(ids) > _MOST_LISTED else ids)
-    ids = list(recipients.filter(found).order_by().values_list("pk", flat=True)[: _MOST_LISTED + 1])
-    return recipients.filter(found if len(ids) > _MOST_LISTED else Q(pk__in=ids))
+        # Given a workspace, SQLite goes through its index of addresses, which is far slower than a scan or than ids.
+        people = Recipient.objects.filter(found, Exists(recipients.filter(pk=OuterRef("pk"))))
+    else:
+        people = recipients.filter(found)
+    ids = list(people.order_by().values_list("pk", flat=True)[: _MOST_LISTED + 1])
+    if len(ids) <= _MOST_LISTED:
+        people = Recipient.objects.filter(pk__in=ids)
+    return people.order_by(*recipients.query.order_by)

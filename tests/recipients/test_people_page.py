@@ -5,7 +5,7 @@ import pytest
 from recipients import editing
 from recipients.search import matching, search_text
 from tests.support.forms import text_of
-from tests.support.shop import ANN, BO, CY, EDITOR
+from tests.support.shop import ANN, BO, CY, EDITOR, Shop
 
 LUKASZ = "l.w@example.pl"
 
@@ -29,6 +29,14 @@ def test_a_search_ignores_accents_and_how_a_phone_is_written(people):
     for email, texts in expected.items():
         for text in texts:
             assert [one.email for one in matching(people, text)] == [email] * bool(email), text
+
+
+@pytest.mark.parametrize("most_listed", [1, 100])
+def test_a_search_keeps_to_the_people_it_is_given_and_to_their_order(people, monkeypatch, most_listed):
+    monkeypatch.setattr("recipients.search._MOST_LISTED", most_listed)
+    Shop("Elsewhere").run("email\nstranger@example.com\n")
+    given = people.exclude(email=ANN).order_by("-email")
+    assert [one.email for one in matching(given, "example")] == [LUKASZ, CY, "bo@example.com"]
 
 
 def test_an_import_and_an_edit_make_the_same_search_text(people):
