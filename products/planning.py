@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from datasources.errors import RunError
 from datasources.formats.base import Batch, path_key, quoted
+from datasources.formats.tree import TreeBatch, groups_in
 from datasources.mapping.entries import Entry
 from datasources.mapping.fields import FieldSpec, snake_case, unused_name
 from datasources.mapping.structure import Structure
@@ -70,8 +71,10 @@ class PathColumns:
 
     def later_entries(self, batch: Batch) -> list[Entry]:
         entries, present = [], set(map(path_key, batch.paths()))
+        # Reading the objects at each level would copy all that is below it.
+        groups = dict(groups_in(batch.records)) if type(batch) is TreeBatch else {}
         for path in batch.paths():
-            if path_key(path) in self._taken or path_key(path).startswith(self._repeating):
+            if path_key(path) in self._taken or path_key(path) in groups or path_key(path).startswith(self._repeating):
                 continue
             values = batch.column(path)
             repeats = list in set(map(type, values))

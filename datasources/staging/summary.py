@@ -76,6 +76,8 @@ class ChangeSummary:
     # By topic, the first few rows: each one's label, and its values before and after.
     examples: dict[str, list[tuple[str, Values, Values]]] = field(default_factory=lambda: defaultdict(list))
     _exemplified_moves: set[tuple[str, str]] = field(default_factory=set)
+    # A move that is no commoner than this gets no examples.
+    _rare_count: int = 0
 
     def add(self, label: str, was: Values, fields: Values) -> None:
         self.changed.update(was.keys())
@@ -86,8 +88,9 @@ class ChangeSummary:
                 self._note_example(cleared_topic(name), label, was, fields, about=(name,))
         for origin, name in _moves_in(was, fields):
             self.moved[name][origin] += 1
-            self._exemplified_moves.add((origin, name))
-            self._note_example(moved_topic(origin, name), label, was, fields, about=(origin, name))
+            if self.moved[name][origin] > self._rare_count:
+                self._exemplified_moves.add((origin, name))
+                self._note_example(moved_topic(origin, name), label, was, fields, about=(origin, name))
         if len(self._exemplified_moves) > _MOST_MOVES_EXEMPLIFIED:
             self._forget_examples_of_rare_moves()
 
@@ -101,7 +104,10 @@ class ChangeSummary:
     def _forget_examples_of_rare_moves(self) -> None:
         """Their counts stay. One that becomes common gathers examples again."""
         ranked = sorted(self._exemplified_moves, key=lambda pair: (-self.moved[pair[1]][pair[0]], pair))
-        for pair in ranked[_MOST_MOVES_EXEMPLIFIED // 2 :]:
+        rare = ranked[_MOST_MOVES_EXEMPLIFIED // 2 :]
+        origin, name = rare[0]
+        self._rare_count = self.moved[name][origin]
+        for pair in rare:
             self._exemplified_moves.remove(pair)
             del self.examples[moved_topic(*pair)]
 
