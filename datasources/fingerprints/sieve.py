@@ -1,8 +1,8 @@
 """The stage that skips known records. It knows no Django, since it may run in the second process."""
 
-from array import array
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import repeat
 from pickle import PickleBuffer
 from typing import Any
@@ -85,16 +85,12 @@ class Sieve:
         left = [index for index, place in enumerate(places) if place < 0]
         return Sifted(raw.only(left), [digests[index] for index in left], [place for place in places if place >= 0])
 
-    def _places_of(self, digests: Sequence[int]) -> list[int]:
-        """Return each digest's index in `known`, or -1."""
-        # Imported here to spare other commands its start-up.
-        import numpy as np
+    @cached_property
+    def _places_of(self) -> Callable[[Sequence[int]], list[int]]:
+        # Imported here to spare other commands the start-up of NumPy.
+        from datasources.fingerprints.lookup import Lookup
 
-        known, wanted = np.frombuffer(self.known, np.uint64), np.frombuffer(array("Q", digests), np.uint64)
-        # In this order, most of a search's steps find their numbers in the processor's cache.
-        order, places = np.argsort(wanted), np.empty(len(wanted), np.intp)
-        places[order] = np.searchsorted(known[:-1], wanted[order])
-        return list(np.where(known[places] == wanted, places, -1).tolist())
+        return Lookup(self.known).places_of
 
 
 def _sieve_of(seed: int, paths: Sequence[str] | None, known: bytes) -> Sieve:

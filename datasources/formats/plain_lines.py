@@ -25,9 +25,10 @@ class PlainLines:
 
     def are_all_records(self, width: int, suspects: Set[str]) -> bool:
         """Say whether each has so many cells, and a first one that is not among the suspects."""
-        return set(map(bytes.count, self.spelled, repeat(0))) == {width - 1} and suspects.isdisjoint(
-            [line.partition(b"\0")[0].decode().strip().casefold() for line in self.spelled]
-        )
+        if set(map(bytes.count, self.spelled, repeat(0))) != {width - 1}:
+            return False
+        firsts = b"\0".join([line.partition(b"\0")[0] for line in self.spelled]).decode().casefold()
+        return suspects.isdisjoint(map(str.strip, firsts.split("\0")))
 
     def cells(self, indexes: Iterable[int] | None = None) -> list[list[str]]:
         lines = self.spelled if indexes is None else map(self.spelled.__getitem__, indexes)
