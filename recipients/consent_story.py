@@ -7,6 +7,7 @@ from django.utils import timezone
 from django.utils.formats import date_format
 
 from recipients.holds import open_holds
+from recipients.lists import unlisted_among
 from recipients.mailable import Objection, objections_to
 from recipients.models import SUBSCRIBED, ConsentEntry, Doubt, OptOutKind, Said
 from recipients.standing import verdict_on
@@ -49,6 +50,7 @@ def _named(workspace: Workspace, rows: list[Any]) -> list[Any]:
 class Story:
     def __init__(self, workspace: Workspace, email: str) -> None:
         self.objection = objections_to(workspace, [email]).get(email)
+        self.is_unlisted = email in unlisted_among(workspace, [email])
         self.entries: list[ConsentEntry] = _named(
             workspace, list(workspace.consents.filter(email=email).order_by("time", "pk"))
         )
@@ -57,7 +59,9 @@ class Story:
 
     @property
     def sentence(self) -> str:
-        return f"{'Not mailed' if self.objection else 'Can be mailed'}: {self._reason()}."
+        if self.objection:
+            return f"Not mailed: {self._reason()}."
+        return f"Can be mailed{' once on a list' if self.is_unlisted else ''}: {self._reason()}."
 
     def _reason(self) -> str:
         if self.objection in OptOutKind.values:

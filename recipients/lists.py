@@ -1,5 +1,7 @@
 """Lists and their members."""
 
+from collections.abc import Collection
+
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from core.errors import UserError
@@ -13,6 +15,9 @@ from workspaces.actors import Actor
 from workspaces.locking import writing_to
 from workspaces.models import Workspace, name_key
 from workspaces.references import Thing
+
+# The status of someone against whom nothing speaks, but whom campaigns leave out for being on no list.
+UNLISTED = "unlisted"
 
 
 def list_named(workspace: Workspace, name: str) -> RecipientList | None:
@@ -64,6 +69,12 @@ def is_listed_or_has_agreed(workspace: Workspace, subscription: str = "") -> Q:
     yeses = workspace.consents.filter(said=Said.YES, voice=Voice.EVENT, is_origins_latest=True)
     theirs = yeses.filter(email=OuterRef("email"), topic__in=[SUBSCRIBED, subscription])
     return Q(Exists(memberships)) | Q(Exists(theirs))
+
+
+def unlisted_among(workspace: Workspace, emails: Collection[str]) -> set[str]:
+    """Return those of a few recipients' addresses that mail to a segment leaves out for being on no list."""
+    people = workspace.recipients.filter(email__in=emails).exclude(is_listed_or_has_agreed(workspace))
+    return set(people.values_list("email", flat=True))
 
 
 def lists_of(recipient: Recipient) -> QuerySet[RecipientList]:

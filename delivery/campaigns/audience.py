@@ -27,7 +27,7 @@ class Reach:
     mailed: int
     suppressed: int
     skipped: int
-    # Those of its segment who are left out for being on no list, such as someone who is known only from an order.
+    # Those of its segment who are left out only for being on no list, such as someone known from an order alone.
     unlisted: int = 0
 
 
@@ -113,6 +113,6 @@ class Audience:
         workspace = self.campaign.workspace
         is_mailed = Q() if self.config["transactional"] else may_be_mailed(workspace, self.subscription)
         counted = self.due.aggregate(due=Count("pk"), mailed=Count("pk", filter=is_mailed))
-        unlisted = self._selected.exclude(self._is_listed).count() if self._needs_a_list else 0
+        unlisted = self._selected.filter(~self._is_listed, is_mailed).count() if self._needs_a_list else 0
         due, mailed = counted["due"], counted["mailed"]
         return Reach(mailed, due - mailed, self.everyone.count() - due, unlisted)

@@ -13,6 +13,7 @@ import msgspec
 from django.db.models import QuerySet
 
 from core.errors import UserError
+from recipients.lists import UNLISTED, is_listed_or_has_agreed
 from recipients.mailable import Objection, may_be_mailed, objection
 from recipients.quality.findings import Finding
 from recipients.rules.language import clean_rule
@@ -62,7 +63,9 @@ class Choice(msgspec.Struct):
         if self.finding:
             people = Finding.from_text(self.finding).among(workspace, people)
         if self.status == "mailable":
-            return people.filter(may_be_mailed(workspace))
+            return people.filter(is_listed_or_has_agreed(workspace), may_be_mailed(workspace))
+        if self.status == UNLISTED:
+            return people.filter(~is_listed_or_has_agreed(workspace), may_be_mailed(workspace))
         if self.status in OBJECTIONS_BY_STATUS:
             return people.alias(reason=objection(workspace)).filter(reason__in=OBJECTIONS_BY_STATUS[self.status])
         return people

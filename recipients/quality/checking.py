@@ -4,8 +4,8 @@ from datetime import datetime, timedelta
 from itertools import islice
 
 import msgspec
-from django.db.models import TextField
-from django.db.models.functions import Cast
+from django.db.models import Case, TextField, Value, When
+from django.db.models.functions import Cast, Coalesce
 from django.utils import timezone
 
 from core.jobs import runner
@@ -14,6 +14,7 @@ from core.jobs.tracker import Tracker
 from datasources.staging.layout import decode_json
 from datasources.staging.scratch import Scratch
 from recipients.fields import stored_fields
+from recipients.lists import UNLISTED, is_listed_or_has_agreed
 from recipients.mailable import objection
 from recipients.models import CheckStatus, Kind, LogEntry, QualityCheck
 from recipients.quality.duplicates import Finder, save_pairs
@@ -98,7 +99,9 @@ class CheckKind(AtomicKind[QualityCheck]):
 def _read(scope: Scope, tracker: Tracker) -> tuple[Figures, Finder]:
     workspace, people = scope.workspace, scope.people
     tally, finder, total = Tally(stored_fields(workspace)), Finder(), people.count()
-    rows = people.values_list("pk", "email", Cast("fields", TextField()), objection(workspace)).iterator(_AT_ONCE)
+    unlisted = Case(When(~is_listed_or_has_agreed(workspace), then=Value(UNLISTED)))
+    why_not_mailed = Coalesce(objection(workspace), unlisted, output_field=TextField())
+    rows = people.values_list("pk", "email", Cast("fields", TextField()), why_not_mailed).iterator(_AT_ONCE)
     tracker.progress.read = 0
     while page := list(islice(rows, _AT_ONCE)):
         some = [Person(pk, email, decode_json(fields)) for pk, email, fields, _ in page]

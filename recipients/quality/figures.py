@@ -48,7 +48,7 @@ class Typo(Struct):
 
 class Figures(Struct):
     people: int
-    # How many are not mailed, by `mailable.Objection`.
+    # How many are not mailed, by `mailable.Objection` or else as `lists.UNLISTED`.
     objections: dict[str, int]
     fields: list[FieldFigures]
     typos: list[Typo]

@@ -116,7 +116,7 @@ def _clause(condition: Condition, in_event: bool = False) -> str:
         label = condition[kind] if in_event else _LABELS.get(condition[kind]) or shown_name(condition[kind])
         return f"{label} {_test(condition)}"
     if kind == "mailable":
-        return "they can be mailed" if condition[kind] else "they cannot be mailed"
+        return "their consent allows mail" if condition[kind] else "their consent does not allow mail"
     if kind == "event":
         return _event(condition)
     return f"{_ABOUT_A_NAME[kind][0]} “{condition[kind]}”{_lately(condition)}"

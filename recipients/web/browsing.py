@@ -22,7 +22,7 @@ from recipients.bulk.choosing import OBJECTIONS_BY_STATUS, Choice
 from recipients.bulk.running import FOR_ANY_PEOPLE
 from recipients.exports import export_recipients
 from recipients.fields import readable_fields, stored_fields
-from recipients.lists import members_of
+from recipients.lists import UNLISTED, members_of, unlisted_among
 from recipients.mailable import objections_to
 from recipients.models import Recipient, RecipientList, Segment
 from recipients.quality.findings import Finding
@@ -38,7 +38,13 @@ from workspaces.scoping import Request
 
 _FIELDS_SHOWN = 3
 _SECONDS_FOR_THE_FIRST_PAGE = 0.05
-_STATUSES = {"mailable": "Can be mailed", "no_consent": "No consent", "on_hold": "On hold", "unsubscribed": "Opted out"}
+_STATUSES = {
+    "mailable": "Can be mailed",
+    "no_consent": "No consent",
+    "on_hold": "On hold",
+    "unsubscribed": "Opted out",
+    UNLISTED: "On no list",
+}
 
 
 class PeopleFilter:
@@ -110,7 +116,7 @@ class PeopleFilter:
             raise UserError(f"A {kind} cannot be narrowed by a search. Clear it, or filter by conditions instead.")
         if self.finding_text:
             raise UserError(f"A {kind} cannot be narrowed to a finding. Add its people to a list or tag them instead.")
-        if self.status in OBJECTIONS_BY_STATUS:
+        if self.status in (*OBJECTIONS_BY_STATUS, UNLISTED):
             raise UserError(f"A {kind} cannot be narrowed to the status “{_STATUSES[self.status]}”. Clear it first.")
         self.people()
 
@@ -205,10 +211,11 @@ class PeopleTable:
     def rows(self) -> list[tuple[Recipient, list[str]]]:
         """Only the page's own people are asked about their status, since a sort would else ask about everyone."""
         listed, names, rows = self.listed or [], [one.name for one in self.columns], []
-        objections = objections_to(self._workspace, [one.email for one in listed])
+        emails = [one.email for one in listed]
+        objections, unlisted = objections_to(self._workspace, emails), unlisted_among(self._workspace, emails)
         computed = ComputedFields(self._workspace, names).values_of([one.pk for one in listed])
         for one in listed:
-            one.objection = objections.get(one.email)
+            one.objection, one.is_unlisted = objections.get(one.email), one.email in unlisted
             one.unsubscribed = one.objection in OBJECTIONS_BY_STATUS["unsubscribed"]
             values = one.fields | computed[one.pk]
             rows.append((one, [for_display(values.get(name)) for name in names]))

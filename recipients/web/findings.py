@@ -10,6 +10,7 @@ from datasources.mapping.fields import Fields
 from datasources.values.text import for_display
 from recipients.bulk.choosing import Choice
 from recipients.fields import stored_fields
+from recipients.lists import UNLISTED
 from recipients.mailable import Objection
 from recipients.quality.figures import FieldFigures, Figures
 from recipients.quality.findings import Finding
@@ -47,9 +48,12 @@ class ShownFigures:
     @property
     def objections(self) -> list[Found]:
         counts = self.figures.objections
-        return [
+        found = [
             self._found(one.label, counts[one], Finding("objection", one.value)) for one in Objection if one in counts
         ]
+        if UNLISTED in counts:
+            found.append(Found("On no list", counts[UNLISTED], f"{self._people_url}?status={UNLISTED}"))
+        return found
 
     @property
     def typos(self) -> list[tuple[Found, str]]:

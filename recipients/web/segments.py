@@ -16,6 +16,7 @@ from core.paging import page_of, search_text
 from core.text import clean, fold
 from datasources.mapping.conditions import as_text, from_text
 from recipients.growth import segment_chart
+from recipients.lists import unlisted_among
 from recipients.mailable import unmailable_among
 from recipients.models import Segment
 from recipients.rules.wording import sentence
@@ -117,6 +118,7 @@ def segment_why(request: Request, pk: int, is_imported: bool = False) -> HttpRes
         verdicts = list(map(Explanation(person).verdict, segment.where))
         context |= {"person": person, "verdicts": verdicts, "is_in": all(one.holds for one in verdicts)}
         context["objection"] = unmailable_among(workspace, [person.email]).get(person.email)
+        context["is_unlisted"] = person.email in unlisted_among(workspace, [person.email])
     return render(request, "recipients/segment_why.html", context)
 
 

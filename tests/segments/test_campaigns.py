@@ -14,6 +14,7 @@ from recipients.editing import edit_recipient, remove_member
 from recipients.fields import rename_field
 from recipients.segments.computed_fields import save_computed_field
 from tests.segments.conftest import EVENTS, add_events, events
+from tests.support.bulk import checked
 from tests.support.forms import text_of
 from tests.support.rules import field, selected
 from tests.support.shop import ANN, BO, CY, EDITOR, as_bytes, outcomes
@@ -36,12 +37,32 @@ def test_a_segment_mails_nobody_on_no_list_unless_they_agreed_with_an_event(shop
     mapping |= {"recipient.subscribed": "ok"}
     shop.run(f"email,day,ok\n{CY},2024-01-01,yes\n", "Checkout", target="events", mapping=mapping)
     segment = shop.segment("All", field("email", "contains", "@"))
-    counted = "4 people · 2 can be mailed · 2 more once they are on a list"
+    counted = "4 people · 2 can be mailed · 2 left out for being on no list"
     assert counted in text_of(editor.get(segment.get_absolute_url()))
     campaign = shop.campaign(list="", segment="All")
     assert "2 are left out" in text_of(editor.get(f"/campaigns/{campaign.pk}/send/"))
     assert (outcomes(shop.send(list="", segment="All")), sorted(mail.addresses)) == ({"sent": 2}, [ANN, CY])
     assert outcomes(shop.send(name="Recall", list="", segment="All", transactional=True)) == {"sent": 4}
+
+
+def test_every_page_counts_people_on_no_list_apart_from_those_who_can_be_mailed(shop, editor):
+    shop.run(f"email,unsubscribed\n{ANN},no\n{BO},no\n{CY},yes\n")
+    for email in (BO, CY):
+        remove_member(shop.list(), shop.recipient(email), EDITOR)
+    segment = shop.segment("All", field("email", "contains", "@"))
+    url, campaign = segment.get_absolute_url(), shop.campaign(list="", segment="All")
+    checked(shop, segment)
+    for path, told in {
+        url: f"{ANN} Can be mailed {BO} On no list {CY} Unsubscribed",
+        f"{url}quality/": "Can be mailed 1 Unsubscribed 1 On no list 1",
+        f"{url}why/?q={BO}": "passes them over all the same. They are on no list.",
+        shop.recipient(BO).get_absolute_url(): "Can be mailed once on a list",
+        f"/campaigns/{campaign.pk}/send/": "1 is left out only for being on no list",
+    }.items():
+        assert told in text_of(editor.get(path)), path
+    for status, email in {"mailable": ANN, "unlisted": BO}.items():
+        assert [one.email for one in editor.get(f"{url}?status={status}").context["table"].listed] == [email]
+    assert "cannot be narrowed to the status" in text_of(editor.get(f"{url}?status=unlisted&write=1", follow=True))
 
 
 def test_a_condition_on_a_campaign_counts_what_was_sent_and_follows_the_person(buyers, mail):

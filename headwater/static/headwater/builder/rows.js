@@ -199,7 +199,7 @@ const namedInputs = (builder, row) => {
 
 const mailableInputs = (builder, { condition }) => {
   const onChoice = (choice) => setter(builder, condition, "mailable")(choice === "true");
-  return select("Test", [["true", "can be mailed"], ["false", "cannot be mailed"]], String(condition.mailable), onChoice);
+  return select("Test", [["true", "allows mail"], ["false", "does not allow mail"]], String(condition.mailable), onChoice);
 };
 
 const firstCondition = (builder, subject) => {
