@@ -78,12 +78,14 @@ def matching(recipients: QuerySet[Any], text: str, few: bool = False) -> QuerySe
     found = _is_found(text)
     if few:
         return recipients.filter(found)
+    searched = everyone_found = recipients.filter(found)
     if connection.vendor == "sqlite":
         # Given a workspace, SQLite goes through its index of addresses, which is far slower than a scan or than ids.
-        people = Recipient.objects.filter(found, Exists(recipients.filter(pk=OuterRef("pk"))))
-    else:
-        people = recipients.filter(found)
-    ids = list(people.order_by().values_list("pk", flat=True)[: _MOST_LISTED + 1])
-    if len(ids) <= _MOST_LISTED:
-        people = Recipient.objects.filter(pk__in=ids)
-    return people.order_by(*recipients.query.order_by)
+        scanned = Recipient.objects.filter(found)
+        searched = scanned.filter(Exists(recipients.filter(pk=OuterRef("pk"))))
+        # This one does not nest a segment's rule, which may be as deep as SQLite can parse.
+        everyone_found = recipients.filter(pk__in=scanned.values("pk"))
+    ids = list(searched.order_by().values_list("pk", flat=True)[: _MOST_LISTED + 1])
+    if len(ids) > _MOST_LISTED:
+        return everyone_found
+    return Recipient.objects.filter(pk__in=ids).order_by(*recipients.query.order_by)

@@ -22,6 +22,7 @@ from recipients.segments.finding import segment_named
 from recipients.segments.names import with_present_names
 from recipients.segments.saving import delete_segment, save_segment
 from tests.segments.conftest import members
+from tests.support.forms import text_of
 from tests.support.rules import field, selected
 from tests.support.shop import ANN, BO, CY, EDITOR, Shop, outcomes
 
@@ -89,7 +90,7 @@ def test_any_input_is_refused_or_cleaned_for_good(start, rest):
         assert clean_rule(rule) == rule and sentence(rule)
 
 
-def test_the_largest_rule_that_can_be_saved_can_be_run(buyers, mail):
+def test_the_largest_rule_that_can_be_saved_can_be_run(buyers, mail, editor, monkeypatch):
     """The tests are those whose SQL is nested most deeply."""
     hard = field("note", "anniversary", 0)
     average = {"event": "purchase", "average": "total", "where": [nested(hard, 2, field("total", "set"))]}
@@ -100,6 +101,12 @@ def test_the_largest_rule_that_can_be_saved_can_be_run(buyers, mail):
         for number in range(1, 9):
             buyers.segment(str(number), {"any": [{"mailable": False}, {"not": {"segment": str(number - 1)}}]})
     assert outcomes(buyers.send(list="", segment=str(number - 1)))["suppressed"] == 1
+    deepest = segment_named(buyers.workspace, str(number - 1))
+    for most_listed in (0, 100):
+        monkeypatch.setattr("recipients.search._MOST_LISTED", most_listed)
+        url, query = deepest.get_absolute_url(), "?q=example&status=unsubscribed"
+        assert "1 matching person" in text_of(editor.get(url + query))
+        assert len(editor.get(f"{url}export.csv{query}").getvalue().splitlines()) == 2
     assert members(buyers.segment("Wide", {"any": [field("city", "in", [*range(199), "plzen"])] * 100})) == [ANN]
 
 
