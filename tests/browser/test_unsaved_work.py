@@ -1,6 +1,12 @@
 from playwright.sync_api import expect
 
 
+def wait_for_the_editor(page, status):
+    """A draft or preview that was posted during the new login would have the old token."""
+    expect(page.locator("#draft-status")).to_have_text(status, timeout=30_000)
+    expect(page.locator(".htmx-request")).to_have_count(0, timeout=30_000)
+
+
 def test_what_was_typed_outlasts_display_structure_and_the_session(page, installation):
     first = installation.file("first.csv", "email,town\nann@example.com,Brno\nbo@example.com,Praha\n")
     installation.call("load", first, "--list", "People")
@@ -25,9 +31,12 @@ def test_what_was_typed_outlasts_display_structure_and_the_session(page, install
     page.get_by_role("link", name="Your own HTML").click()
     expect(page.get_by_label("Value").first).to_have_value("Brno")
 
-    for label, text in {"Name": "Brno", "From": "news@shop.example", "Subject": "Hi", "HTML": "Hi"}.items():
+    for label, text in {"Name": "Brno", "From": "news@shop.example", "Subject": "Hi"}.items():
         page.get_by_label(label, exact=True).fill(text)
+    wait_for_the_editor(page, "Draft kept")
     page.context.clear_cookies(name="sessionid")
+    page.get_by_label("HTML", exact=True).fill("Hi")
+    wait_for_the_editor(page, "The draft could not be kept.")
     page.get_by_role("button", name="Save").click()
     with page.expect_popup() as opened:
         page.get_by_role("link", name="Log in again").click()
