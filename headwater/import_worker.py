@@ -179,7 +179,7 @@ class ImportWorker:
             return
         for entry in self._lineup.entries:
             if (entry.key, entry.state) == (job.key, State.QUEUED):
-                self._steps[entry].turn = turn
+                self._steps[entry].turn = max(turn, self._steps[entry].turn)
                 return
         kind = kind_of(type(job))
         entry = Entry(job.key, kind.is_awaited(job), kind.server_of(job), time.monotonic())

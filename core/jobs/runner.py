@@ -45,7 +45,10 @@ def request(
 def nudge(job: Job) -> None:
     """Ask a worker to look at the job, once the present transaction has committed."""
     job.row().update(turn=F("turn") + 1, due_at=look_again_at())
-    turn = job.row().values_list("turn", flat=True).first()
+    _queue_task(job, job.row().values_list("turn", flat=True).first())
+
+
+def _queue_task(job: Job, turn: int | None) -> None:
     queue_after_commit("core.step", job._meta.label, job.pk, turn, queue=kind_of(type(job)).queue_of(job))
 
 
@@ -65,7 +68,12 @@ def step(job: Job, observer: Observer | None = None, should_stop: Callable[[], b
 
 
 def step_on_a_worker(job: Job, turn: int, should_stop: Callable[[], bool]) -> None:
-    """Take one step and arrange the next. The worker is free in between, also for a job that this one waits for."""
+    """Take one step and arrange the next. The worker is free in between, also for a job that this one waits for.
+
+    A turn gets one step, however often its task was queued. Else long steps would let the queue grow without end.
+    """
+    if turn < job.turn:
+        return
     following, successor = _step(job, Caller(None, should_stop))
     while successor and not should_stop():
         _log_ending(job)
@@ -75,7 +83,7 @@ def step_on_a_worker(job: Job, turn: int, should_stop: Callable[[], bool]) -> No
     if successor:
         nudge(successor)
     elif following and following.at > timezone.now():
-        job.row().update(due_at=following.at)
+        job.row().filter(turn=turn).update(turn=turn + 1, due_at=following.at)
     # With a later task in the queue, a second chain of them would start here.
     elif following and job.turn == turn:
         time.sleep(_POLL_SECONDS * bool(following.waits_for))
@@ -105,11 +113,14 @@ def see_through(job: Job, observer: Observer | None = None) -> None:
 
 
 def requeue_lost_jobs() -> None:
-    """Queue again each job that is due. The update is conditional, so that two schedulers do it once."""
+    """Queue again each job that is due. The update is conditional, so that two schedulers do it once.
+
+    The turn stays the same, so a job whose task is only waiting keeps its place in the queue.
+    """
     for kind in all_kinds():
         for job in kind.model._default_manager.filter(kind.wants_a_worker, due_at__lte=timezone.now()):
             if job.row().filter(due_at=job.due_at).update(due_at=look_again_at()):
-                nudge(job)
+                _queue_task(job, job.turn)
 
 
 def end_dead_jobs() -> None:

@@ -27,7 +27,7 @@ class Job(models.Model):
     message = models.TextField(blank=True)
     created_at = models.DateTimeField(default=timezone.now)
     finished_at = models.DateTimeField(null=True)
-    # When the scheduler next looks at it, and the number of the last task that was queued for it.
+    # When the scheduler next looks at it, and the number that a task must have to take its next step.
     due_at = models.DateTimeField(default=look_again_at)
     turn = models.BigIntegerField(default=0)
 

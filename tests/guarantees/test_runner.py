@@ -1,14 +1,19 @@
 """What the runner promises for every kind of job."""
 
+from datetime import timedelta
+
 import pytest
 from django.utils import timezone
 
 from core import tasks
 from core.jobs import health, runner
-from core.jobs.kinds import all_kinds, lock_of
+from core.jobs.kinds import Next, all_kinds, lock_of
+from core.models.jobs import look_again_at
 from datasources.jobs.starting import start
 from datasources.models import Analysis, Run, Undo
+from delivery.models import Send
 from delivery.sending import controls
+from delivery.sending.stepping import SendKind
 from tests.support.shop import ANN
 
 
@@ -79,3 +84,21 @@ def test_each_kind_has_locks_of_its_own_and_a_pool_that_is_watched():
     kinds = all_kinds()
     assert len({kind.model.lock_space for kind in kinds}) == len(kinds) >= 4
     assert {kind.pool for kind in kinds} <= health.POOLS.keys()
+
+
+@pytest.mark.parametrize("seconds_to_next_step", [0, 60])
+def test_jobs_with_long_steps_take_turns_and_do_not_fill_the_queue(shop, broker, monkeypatch, seconds_to_next_step):
+    shop.run(f"email\n{ANN}\n")
+    sends, stepped = [controls.start(shop.campaign(name=name), "test") for name in "ABC"], []
+
+    def long_step(kind, job, lock, caller):
+        stepped.append(job)
+        Send.objects.filter(due_at__lte=look_again_at()).update(due_at=timezone.now())
+        runner.requeue_lost_jobs()
+        return Next(timezone.now() + timedelta(seconds=seconds_to_next_step))
+
+    monkeypatch.setattr(SendKind, "step", long_step)
+    while broker and len(stepped) < 12:
+        tasks.step(*broker.pop(0))
+    assert stepped == sends * (1 if seconds_to_next_step else 4)
+    assert len(broker) <= 12
