@@ -7,7 +7,6 @@ import gc
 import os
 import pickle
 import struct
-import subprocess
 import sys
 import traceback
 from collections.abc import Callable, Iterator, Sized
@@ -19,6 +18,7 @@ from typing import IO, Any, TypeVar
 
 from datasources.errors import RunError
 from datasources.formats.base import Batch, Reader, ignore_progress
+from datasources.formats.helper_processes import start_helper
 from datasources.limits import MB
 
 _LARGE_INPUT = 20 * MB
@@ -63,13 +63,7 @@ def _here_and_elsewhere(reader: Reader, portable: Reader, stage: Stage[Item], fi
     yield from islice(stage(reader), first_here)
     portable.input = replace(reader.input, is_key=bool, on_progress=ignore_progress)
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
-    with subprocess.Popen(
-        [sys.executable, "-P", "-c", _START],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        env=environment,
-        pipesize=_PIPE_BYTES,
-    ) as process:
+    with start_helper(_START, env=environment, pipesize=_PIPE_BYTES) as process:
         assert process.stdin and process.stdout
         try:
             with suppress(BrokenPipeError), process.stdin:

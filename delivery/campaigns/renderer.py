@@ -18,6 +18,7 @@ import msgspec
 from core.errors import UserError
 from core.setting import Config
 from core.templatetags.interface import web_url
+from datasources.formats.helper_processes import start_helper
 from datasources.models import Source
 from delivery.brand.footer import footer_words
 from delivery.brand.languages import LANGUAGES, language_for
@@ -111,13 +112,7 @@ class Renderer:
     def _start(self) -> None:
         environment = {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
         environment |= {name: os.environ[name] for name in ("LD_LIBRARY_PATH", "PYTHONHOME") if name in os.environ}
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-c", _START],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env=environment,
-        )
+        self._process = start_helper(_START, stderr=subprocess.DEVNULL, env=environment)
         assert self._process.stdin and self._process.stdout
         self._input, self._output = self._process.stdin, self._process.stdout
         self._selector = selectors.PollSelector()

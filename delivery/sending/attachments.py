@@ -3,8 +3,10 @@
 import io
 import mimetypes
 import re
+import threading
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future, wait
 from email.message import EmailMessage
 from urllib.parse import unquote, urlsplit
 
@@ -74,3 +76,28 @@ def fetch_attachments(urls: Sequence[str], is_transactional: bool) -> list[Attac
             kind = PassingError if isinstance(error, PassingError) else UserError
             raise kind(f"Attachment {number} could not be fetched. {error}") from None
     return attachments
+
+
+class Download:
+    """Fetches one message's attachments on a thread, so that its caller can see to other messages meanwhile."""
+
+    def __init__(self, urls: Sequence[str], is_transactional: bool) -> None:
+        self._result: Future[list[Attachment]] = Future()
+        if urls:
+            # One that nobody waits for any more ends within the time limit, and does not keep the process alive.
+            threading.Thread(target=self._run, args=[urls, is_transactional], name="attachments", daemon=True).start()
+        else:
+            self._result.set_result([])
+
+    def _run(self, urls: Sequence[str], is_transactional: bool) -> None:
+        try:
+            self._result.set_result(fetch_attachments(urls, is_transactional))
+        except Exception as error:
+            self._result.set_exception(error)
+
+    def ends_within(self, seconds: float) -> bool:
+        return self._result.done() or bool(wait([self._result], seconds).done)
+
+    def attachments(self) -> list[Attachment]:
+        """Return or raise what `fetch_attachments` did."""
+        return self._result.result()

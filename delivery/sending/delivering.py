@@ -78,7 +78,7 @@ class Delivery:
     def _take_round(self, should_stop: Callable[[], bool]) -> bool:
         """Take in all that has happened since the last round, and say whether there is more to do."""
         is_writing = not self._is_stopping and self._write_ahead()
-        if not self._out and not self._unrecorded:
+        if not (is_writing or self._out or self._unrecorded):
             return False
         requests, has_reports = [], False
         for one in self._news(is_writing):
@@ -122,7 +122,7 @@ class Delivery:
             if isinstance(result, Letter):
                 self._out[message.pk] = message, len(result.text)
                 self._hand_to_pool(result)
-            else:
+            elif result is not None:
                 self._note(message, result, ran_away)
             if time.monotonic() > until:
                 return True

@@ -1,6 +1,6 @@
 """Turns a send's waiting messages into letters, or finds why they get none."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from core.errors import UserError
@@ -12,7 +12,7 @@ from delivery.campaigns.renderer import Addressee, Content, Renderer, RenderErro
 from delivery.declarations import sender_of
 from delivery.models import Message, Outcome, Send
 from delivery.sending.accounts import Account
-from delivery.sending.attachments import fetch_attachments
+from delivery.sending.attachments import Download
 from delivery.sending.mime import compose, for_smtp
 from delivery.sending.queue import Waiting
 from delivery.sending.references import reference_to
@@ -23,10 +23,13 @@ from delivery.unsubscribing import Links
 from delivery.unused_pictures import keep_pictures, pictures_in
 from recipients.mailable import unmailable_among
 
+_DOWNLOAD_WAIT_SECONDS = 0.02
+
 
 class Prepared(NamedTuple):
     message: Waiting
-    result: Letter | Verdict
+    # It is None while the attachments are being fetched. The message then comes again.
+    result: Letter | Verdict | None
     ran_away: bool = False
 
 
@@ -44,6 +47,22 @@ def _is_empty(content: Content, link: str) -> bool:
 
     html = content["html"]
     return not (has_words(content["text"]) or "<img" in html.lower() or has_words(plain_text(html)))
+
+
+def _attachment_urls(message: Waiting) -> Sequence[str]:
+    return message.addressee.item.get("attachments", ())
+
+
+def _without_attachments_first(messages: Iterable[Waiting]) -> list[Waiting]:
+    """Keep a slow server of attachments from delaying the other messages. Those to one address keep their order."""
+    first, later, later_addresses = [], [], set()
+    for message in messages:
+        if _attachment_urls(message) or message.addressee.email in later_addresses:
+            later.append(message)
+            later_addresses.add(message.addressee.email)
+        else:
+            first.append(message)
+    return first + later
 
 
 class LetterWriter:
@@ -85,7 +104,7 @@ class LetterWriter:
 
     def write(self, messages: list[Waiting]) -> Iterator[Prepared]:
         reasons = self._leavers(messages) | self.objections(messages)
-        wanted = [one for one in messages if one.pk not in reasons]
+        wanted = _without_attachments_first(one for one in messages if one.pk not in reasons)
         yield from (
             Prepared(one, Verdict(Outcome.SUPPRESSED, reasons[one.pk])) for one in messages if one.pk in reasons
         )
@@ -96,12 +115,15 @@ class LetterWriter:
             elif "skipped" in content:
                 yield Prepared(message, Verdict(Outcome.EMPTY, content["skipped"]))
             else:
-                yield Prepared(message, self._letter(message, content, link))
+                download = Download(_attachment_urls(message), self._config["transactional"])
+                while not download.ends_within(_DOWNLOAD_WAIT_SECONDS):
+                    yield Prepared(message, None)
+                yield Prepared(message, self._letter(message, content, link, download))
 
-    def _letter(self, message: Waiting, content: Content, link: str) -> Letter | Verdict:
+    def _letter(self, message: Waiting, content: Content, link: str, download: Download) -> Letter | Verdict:
         addressee, sender, is_transactional = message.addressee, self._config["from"], self._config["transactional"]
         try:
-            attachments = fetch_attachments(addressee.item.get("attachments", ()), is_transactional)
+            attachments = download.attachments()
         except UserError as error:
             return Verdict(Outcome.DEFERRED if isinstance(error, PassingError) else Outcome.FAILED, str(error))
         if not attachments and _is_empty(content, link):

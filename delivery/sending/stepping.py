@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable, Iterator
+from datetime import timedelta
 
 from django.db import Error, transaction
 from django.db.models import Min, Q
@@ -23,6 +24,9 @@ from delivery.sending.streak import Rest
 
 logger = logging.getLogger(__name__)
 _SLICE_SECONDS = 15
+# A transactional send that a slow server has kept this far past its slice leaves the worker to the others for a while.
+_OVERRUN_SECONDS = 15
+_GIVING_WAY = timedelta(seconds=10)
 
 
 class SendKind(JobKind[Send]):
@@ -91,10 +95,12 @@ def _deliver(send: Send, should_stop: Callable[[], bool]) -> Next | None:
         return None
     if delivery.streak.rest:
         return _rest(send, delivery.streak.rest)
+    gives_way = send.config["transactional"] and time.monotonic() > until + _OVERRUN_SECONDS
+    earliest = timezone.now() + (_GIVING_WAY if gives_way else timedelta())
     if send.messages.filter(status=Outcome.QUEUED).exists():
-        return Next()
+        return Next(earliest)
     if retry_at := send.messages.filter(status=Outcome.DEFERRED).aggregate(first=Min("time"))["first"]:
-        return Next(retry_at)
+        return Next(max(retry_at, earliest))
     sending.update(status=ending_of(send))
     return Next()
 

@@ -1,5 +1,6 @@
 """What a send says about itself, where its problems show, and how they are tried again."""
 
+import threading
 from datetime import timedelta
 from importlib import import_module
 
@@ -11,9 +12,10 @@ from django.utils import timezone
 from core.errors import UserError
 from core.jobs.runner import see_through, step
 from core.models import Alert
+from delivery.campaigns.renderer import Renderer
 from delivery.feeds import items
 from delivery.models import Campaign, Message, Send
-from delivery.sending import controls, queue
+from delivery.sending import controls, queue, stepping
 from delivery.sending.reports import send_report
 from tests.delivery.conftest import feed, item, people
 from tests.support.forms import text_of
@@ -114,6 +116,35 @@ def test_an_attachment_that_is_unavailable_is_tried_again_without_holding_up_the
     send = receipts(shop)
     assert (outcomes(send), mail.received[0][0]) == (expected, BO)
     assert ("503" in send.message) == (events() == ["send.problems"]) == ("failed" in expected)
+
+
+def test_other_messages_go_out_while_an_attachments_server_hangs(shop, site, mail):
+    others_have_arrived = threading.Event()
+    mail.on_message = lambda count: count == 2 and others_have_arrived.set()
+    site.pages["/quick.pdf"] = b"%PDF"
+    site.pages["/slow.pdf"] = lambda request: request.reply(b"%PDF", 200 if others_have_arrived.wait(30) else 404)
+    load(shop, invoice(f"{site.url}/quick.pdf", BO), invoice(f"{site.url}/slow.pdf"), item(ANN), item(CY))
+    assert outcomes(receipts(shop)) == {"sent": 4}
+    assert sorted(address for address, _ in mail.received[:2]) == [BO, CY]
+    assert [len(list(one.iter_attachments())) for one in mail.to(ANN)] == [1, 0]
+
+
+def test_a_transactional_send_that_a_server_has_held_up_gives_way_to_others(shop, site, mail, monkeypatch):
+    monkeypatch.setattr(queue, "_SECONDS_BEFORE_RETRY", (0, 0))
+    monkeypatch.setattr(stepping, "_SLICE_SECONDS", 0)
+    site.pages["/1.pdf"] = lambda request: request.reply(b"", 503)
+    load(shop, invoice(f"{site.url}/1.pdf"))
+    step(send := controls.begin(shop.campaign(feed="Orders", transactional=True), "test"))
+    for overrun, gives_way in ((600, False), (0, True)):
+        monkeypatch.setattr(stepping, "_OVERRUN_SECONDS", overrun)
+        assert (step(send).at > timezone.now()) == gives_way
+
+
+def test_a_request_to_stop_that_reaches_the_renderer_too_fails_no_message(shop, mail, monkeypatch):
+    start = Renderer._start
+    monkeypatch.setattr(Renderer, "_start", lambda renderer: start(renderer) or renderer._process.terminate())
+    load(shop, item(ANN), item(BO))
+    assert outcomes(receipts(shop)) == {"sent": 2}
 
 
 def test_an_item_that_every_send_puts_off_is_reported_as_late_and_then_as_failed(shop, site, mail, editor):
