@@ -19,6 +19,7 @@ from destinations import scheduling as destinations
 from recipients.bulk import running as bulk_actions
 from recipients.growth import note_list_sizes
 from recipients.quality import checking as quality_checks
+from recipients.scrubbing import was_rewritten_lately
 from recipients.store import log
 from recipients.tasks import note_segment_sizes, rewrite_after_erasures
 from workspaces.locking import fold_every_inbox
@@ -28,7 +29,8 @@ from workspaces.locking import fold_every_inbox
 def tick() -> None:
     health.beat("scheduler")
     for pool, queue in health.PINGED.items():
-        ping.apply_async([pool], queue=queue, expires=60)
+        # A ping waits behind one step of every bulk send. Among transactional ones, so long a wait is itself a fault.
+        ping.apply_async([pool], queue=queue, expires=600 if pool in health.POOLS else 60)
     fold_every_inbox()
     pausing.pause_harmful_sends()
     runner.end_dead_jobs()
@@ -40,7 +42,8 @@ def tick() -> None:
     outbox.deliver_due_alerts()
     if health.is_time_for("segment sizes", timedelta(minutes=5)):
         note_segment_sizes.apply_async(queue="imports", expires=300)
-    if health.is_time_for("scrubbing", timedelta(days=1)):
+    # A rewriting that a restart or a full disk has cut short is tried again within the hour.
+    if health.is_time_for("scrubbing", timedelta(hours=1)) and not was_rewritten_lately():
         rewrite_after_erasures.apply_async(queue="imports")
     if health.is_time_for("list sizes", timedelta(minutes=30)):
         note_list_sizes()

@@ -1,20 +1,25 @@
 """The import worker does all that is put on its queue, and takes no more than its share of the database."""
 
 import math
+from datetime import timedelta
 
 import pytest
 from django.conf import settings
 from django.db import connection
+from django.db.models import F
+from django.test.utils import CaptureQueriesContext
 
 from core.jobs import health
 from core.jobs.lineup import AWAITED, ROUTINE, Entry, Lineup
+from core.models.jobs import Heartbeat
 from datasources.jobs.starting import start
 from datasources.models import Run, Trigger
 from headwater import import_worker
 from headwater.spare_connections import spare_connections
 from headwater.tasks import tick
+from recipients import privacy
 from recipients.segments import sizes
-from tests.support.shop import ANN
+from tests.support.shop import ANN, BO, EDITOR
 
 
 class Done:
@@ -46,6 +51,25 @@ def test_it_does_the_schedulers_chores(shop, worker):
     worker._look_for_work()
     assert health.alive()["workers"]
     assert [noted.size for noted in sizes.sizes_of(segment)] == [1]
+
+
+@pytest.mark.skipif(settings.ON_POSTGRESQL, reason="only SQLite's file is rewritten")
+def test_a_rewriting_that_was_lost_is_made_up_for_within_the_hour_and_the_next_waits_for_a_day(shop, worker):
+    def is_rewritten_after(hours):
+        Heartbeat.objects.update(time=F("time") - timedelta(hours=hours))
+        tick()
+        with CaptureQueriesContext(connection) as statements:
+            for name, arguments in worker._tasks():
+                worker._start_chore(name, import_worker.app.tasks[name], *arguments)
+        return "VACUUM" in [one["sql"] for one in statements]
+
+    shop.run(f"email\n{ANN}\n{BO}\n")
+    privacy.erase(shop.recipient(ANN), EDITOR)
+    tick()
+    assert "recipients.rewrite_after_erasures" in [name for name, _ in worker._tasks()]
+    assert is_rewritten_after(hours=1)
+    privacy.erase(shop.recipient(BO), EDITOR)
+    assert [is_rewritten_after(hours=22), is_rewritten_after(hours=1)] == [False, True]
 
 
 def test_it_says_that_it_is_stuck_though_other_workers_take_every_ping(shop, worker):
