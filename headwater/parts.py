@@ -56,7 +56,7 @@ def _imports(address: str) -> list[Child]:
 
 def _sends(address: str) -> list[Child]:
     """Transactional messages have a worker to themselves, so that they never wait behind a bulk send."""
-    return [Child("send worker", _worker(queue)) for queue in ("sends", "transactional")]
+    return [Child("send worker", _worker("sends")), Child("transactional worker", _worker("transactional"))]
 
 
 def _scheduler(address: str) -> list[Child]:

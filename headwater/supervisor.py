@@ -28,6 +28,11 @@ class Lifeline:
     def watch(self) -> None:
         """Call this in a new child."""
         os.close(self._writing)
+        self._start_thread()
+        # The child's own forks must end too if it is killed together with the supervisor.
+        os.register_at_fork(after_in_child=self._start_thread)
+
+    def _start_thread(self) -> None:
         threading.Thread(target=self._end_with_supervisor, name="lifeline", daemon=True).start()
 
     def _end_with_supervisor(self) -> None:

@@ -11,6 +11,7 @@ from django.db import connections
 
 from core import serving
 from core.errors import UserError
+from headwater import environment
 from headwater.demo import create_demo
 from headwater.parts import PARTS, SCALABLE, load_shared_code
 from headwater.supervisor import GRACE_SECONDS, supervise
@@ -42,6 +43,8 @@ class Command(ProductCommand):
         # The children of a `serve` that has just been killed keep its port until they have stopped.
         patience = GRACE_SECONDS + 1 if serving.is_running() else 0
         serving.mark_as_running()
+        # Until this moment, `rotate_key` could change the key that the settings have read.
+        settings.SECRET_KEY, *settings.OLD_SECRET_KEYS = environment.secret_keys(settings.DATA_DIR)
         self._address = (_EVERY_INTERFACE.get(options["host"], options["host"]), options["port"])
         self._greeting = ""
         if "web" in parts:
