@@ -3,10 +3,7 @@
 from datasources.models import Run, Status
 from datasources.staging import history
 from datasources.staging.history import said
-from datasources.staging.layout import decode_json
-from datasources.staging.scratch import Query, Scratch
 from datasources.targets import Undoing
-from recipients.aliases import person_at
 from recipients.fields import stored_fields
 from recipients.models import Kind, OwnValue
 from recipients.search import search_text
@@ -47,15 +44,7 @@ class PeopleUndo:
     def restore_fields(self) -> list[str]:
         known = [name for name in stored_fields(self.workspace) if not is_topic(name)]
         report = said(waiting.take_back(self.writing), "Records that wait for their client ID, put back as they were")
-        report += self._restore_values(known)
-        pages = self.scratch.pages(f"SELECT r.id, h.was, h.now {_entries(Kind.READDRESSED)}")
-        moves = [(pk, decode_json(now)["email"], decode_json(was)["email"]) for page in pages for pk, was, now in page]
-        with Scratch(is_bulk=False):
-            moved = sum(self._move_back(*move) for move in moves)
-        report += said(moved, "Got their earlier address back")
-        return report + said(
-            len(moves) - moved, "Kept their address, because it has changed or the earlier one is taken"
-        )
+        return report + self._restore_values(known) + self._restore_addresses()
 
     def _restore_values(self, known: list[str]) -> list[str]:
         """A person has several entries if the run changed their consent too, or if a record of theirs had waited."""
@@ -77,12 +66,24 @@ class PeopleUndo:
             consent.take_back(self.writing, noes=False), "Addresses whose yes or blank was taken off the record"
         )
 
-    def _move_back(self, pk: int, present: str, earlier: str) -> int:
-        holder, has_it = person_at(self.workspace, earlier), self.workspace.recipients.filter(pk=pk, email=present)
-        if (holder and holder.pk != pk) or not has_it.exists():
-            return 0
-        move = Query.of_row(recipient_id=pk, earlier=present, email=earlier)
-        return addresses.readdress(self.writing, move, keeps_earlier=False)
+    def _restore_addresses(self) -> list[str]:
+        scratch, moved = self.scratch, _entries(Kind.READDRESSED)
+        was, now = (scratch.dialect.member_text(column, "email") for column in ("h.was", "h.now"))
+        has_it = f"o.workspace_id = %(workspace)s AND o.email = {was}"
+        scratch.fill(
+            "moves_back",
+            f"""SELECT r.id, r.email, {was} {moved} AND r.email = {now}
+                AND NOT EXISTS (SELECT 1 FROM recipients_recipient o WHERE {has_it})
+                AND NOT EXISTS (SELECT 1 FROM recipients_alias o WHERE {has_it} AND o.recipient_id <> r.id)""",
+            recipient_id="id",
+            earlier="text",
+            email="text",
+        )
+        total, moves = scratch.number(f"SELECT count(*) {moved}"), scratch.query("SELECT * FROM moves_back")
+        count = addresses.readdress(self.writing, moves, keeps_earlier=False) if total else 0
+        return said(count, "Got their earlier address back") + said(
+            total - count, "Kept their address, because it has changed or the earlier one is taken"
+        )
 
     def restore_members(self) -> list[str]:
         the_list = self.workspace.lists.filter(pk=self.undoing.written["list"]).first()

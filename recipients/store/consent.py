@@ -9,7 +9,7 @@ from datasources.staging.layout import decode_json
 from datasources.staging.scratch import Query, Scratch
 from recipients.models import ConsentEntry, Kind, Said, Standing, Voice
 from recipients.search import search_text
-from recipients.standing import Verdict, field_value, verdict_on
+from recipients.standing import field_value, verdict_on
 from recipients.store import people
 from recipients.store.writing import Writing
 
@@ -184,20 +184,21 @@ def show_in_fields(writing: Writing, addresses: Query, topics: Sequence[str] = (
     people.change_fields(writing, people.changes_in(sql, "consent_fields"), names=())
 
 
-def _mark(record: Record, verdict: Verdict) -> None:
-    for entry in record:
-        entry.standing = verdict.standing if entry is record[-1] else ""
-        entry.is_origins_latest = verdict.latest.get(entry.origin) is entry
-
-
 def rework(writing: Writing, addresses: Query, topics: Sequence[str] = ()) -> None:
     """Work the records out afresh, after entries have come or gone out of turn."""
     for emails in _pages(writing, addresses):
-        records = records_of(writing.workspace.pk, emails).values()
-        for record in records:
-            _mark(record, verdict_on(record))
-        entries = [entry for record in records for entry in record]
-        ConsentEntry.objects.bulk_update(entries, ["standing", "is_origins_latest"], batch_size=100)
+        # The ids of the entries that need other marks, by those marks.
+        marked = defaultdict(list)
+        for record in records_of(writing.workspace.pk, emails).values():
+            verdict = verdict_on(record)
+            for entry in record:
+                marks = verdict.standing if entry is record[-1] else "", verdict.latest.get(entry.origin) is entry
+                if marks != (entry.standing, entry.is_origins_latest):
+                    marked[marks].append(entry.pk)
+        for (standing, is_latest), ids in marked.items():
+            for start in range(0, len(ids), _AT_ONCE):
+                entries = ConsentEntry.objects.filter(pk__in=ids[start : start + _AT_ONCE])
+                entries.update(standing=standing, is_origins_latest=is_latest)
     _log(writing, addresses)
     show_in_fields(writing, addresses, topics)
 

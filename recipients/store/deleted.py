@@ -45,10 +45,8 @@ _BELONGINGS: dict[type[Model], tuple[str, str] | None] = {
 _SOURCE_EXISTS = "k.source_id IN (SELECT id FROM datasources_source)"
 _IS_TAKEN = "EXISTS (SELECT 1 FROM recipients_{} t WHERE t.workspace_id = %(workspace)s AND t.email = {})"
 # An event can have been imported again, and then belongs to the person already, or waits for their client ID.
-_IS_IMPORTED_AGAIN = """EXISTS (
-    SELECT 1 FROM recipients_event e WHERE e.workspace_id = %(workspace)s AND e."key" = k."key"
-    AND (e.recipient_id = k.recipient_id OR e.client_id = k.client_id
-         OR (substr(e."key", 1, 1) = '#' AND e.source_id = k.source_id)))"""
+# These columns say so where the keys are equal, each with SQL for the events `e` for which it counts.
+_SIGNS_OF_ONE_EVENT = {"recipient_id": "true", "client_id": "true", "source_id": "substr(e.key, 1, 1) = '#'"}
 
 
 class Returned(NamedTuple):
@@ -202,11 +200,25 @@ def _restore_belongings(writing: Writing) -> None:
     _put_back(writing, Removal, f"k.list_id IN (SELECT id FROM recipients_recipientlist) AND {is_new}")
     _put_back(writing, Supply, f"k.is_restored AND {_SOURCE_EXISTS}")
     _put_back(writing, Alias, " AND ".join(f"NOT {_IS_TAKEN.format(one, 'k.email')}" for one in ("recipient", "alias")))
-    events = sql.query(f"SELECT k.id, k.recipient_id FROM {_kept(Event)} WHERE NOT {_IS_IMPORTED_AGAIN}")
-    gained = Query(f"{events.sql} AND NOT k.is_restored", events.values)
-    writing.log_each(Kind.EVENT_ATTACHED, gained, recipient_id="recipient_id", subject_id="id")
-    _put_back(writing, Event, f"NOT {_IS_IMPORTED_AGAIN}")
+    _restore_events(writing)
     _put_back(writing, AddressRecord, f"k.is_restored AND {_SOURCE_EXISTS}")
+
+
+def _restore_events(writing: Writing) -> None:
+    sql = writing.sql()
+    columns = {"id": "id", "event_key": "text", "recipient_id": "integer", "client_id": "text", "source_id": "integer"}
+    sql.fill("returning_events", f"SELECT id, key, recipient_id, client_id, source_id FROM {_kept(Event)}", **columns)
+    # Everyone who did the same at the same time has an event with the same key, so keys alone must not be paired.
+    for sign, counts in _SIGNS_OF_ONE_EVENT.items():
+        sql.execute(
+            f"""DELETE FROM returning_events WHERE (event_key, {sign}) IN (
+                    SELECT e.key, e.{sign} FROM recipients_event e WHERE e.workspace_id = %(workspace)s
+                    AND e.key IN (SELECT event_key FROM returning_events) AND {counts})"""
+        )
+    returns = "EXISTS (SELECT 1 FROM returning_events x WHERE x.id = k.id)"
+    gained = sql.query(f"SELECT k.id, k.recipient_id FROM {_kept(Event)} WHERE {returns} AND NOT k.is_restored")
+    writing.log_each(Kind.EVENT_ATTACHED, gained, recipient_id="recipient_id", subject_id="id")
+    _put_back(writing, Event, returns)
 
 
 def _catch_up_with_noes(writing: Writing, deletion: Write) -> None:

@@ -238,6 +238,23 @@ def test_whoever_was_imported_again_gets_back_what_they_lack(shop):
     assert shop.recipient(ANN).events.count() == 1 and shop.list().size == 3
 
 
+def test_an_event_returns_once_although_others_have_the_same(shop):
+    visits = "email,name,time\n" + "".join(f"{email},visit,2026-03-04T10:00:00Z\n" for email in (ANN, BO, CY))
+    shop.run(visits, "Visits", target="events")
+    shop.run(ORDERS, "Orders", target="events")
+    deletion = act(shop, "delete", IN_BRNO)
+    shop.run(visits.replace(ANN, CY), "Visits")
+    shop.run(ORDERS.replace(ANN, CY), "Orders")
+    undone(deletion)
+    assert sorted(Event.objects.values_list("recipient__email", "name")) == [
+        (ANN, "visit"),
+        (BO, "visit"),
+        (CY, "purchase"),
+        (CY, "visit"),
+        (CY, "visit"),
+    ]
+
+
 def test_the_deleted_follow_their_fields_and_hear_a_no_under_an_earlier_address(shop):
     shop.run(f"email,colour\n{ANN},red\n", "Colours")
     edit(shop, ANN, "ann@example.net")

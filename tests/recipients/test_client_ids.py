@@ -54,3 +54,14 @@ def test_an_id_that_several_recipients_share_needs_the_address(shop, run):
 def test_a_rejected_record_still_keeps_its_person_in_a_full_dataset(shop, run):
     assert counts(run(f"1,broken,X,\n3,{CY},Oslo,\n", dataset="full")) == {"created": 1, "rejected": 1, "removed": 1}
     assert list(shop.people()) == [ANN, CY]
+
+
+def test_undo_gives_addresses_back_unless_they_have_changed_or_are_taken(shop, run):
+    run(f"3,{CY},Oslo,\n")
+    moving = run("".join(f"{number},moved{number}@example.com,,\n" for number in (1, 2, 3)))
+    run(f"2,{NEW},,\n4,{CY},,\n")
+    report = shop.undo(moving)
+    assert "Got their earlier address back: 1." in report
+    assert "Kept their address, because it has changed or the earlier one is taken: 2." in report
+    client_ids = {email: fields["client_id"] for email, fields in shop.people().items()}
+    assert client_ids == {ANN: "1", NEW: "2", "moved3@example.com": "3", CY: "4"}
