@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from functools import reduce
+from functools import cached_property
 from typing import Any
 
 import msgspec
@@ -10,7 +10,7 @@ import msgspec
 from core.text import fold
 from datasources.corrections.records import KeptRecord, edited
 from datasources.formats.base import Batch, Fault, path_key
-from datasources.formats.tree import value_at
+from datasources.formats.lookup import PathIndex, leading_paths
 from datasources.mapping.derived import DerivedBatch
 from datasources.values.text import as_written
 
@@ -40,7 +40,7 @@ class Patch(msgspec.Struct):
 
 
 def patch_for(kept: KeptRecord, paths: Sequence[str], edits: dict[str, Any], faulty_paths: Sequence[str]) -> Patch:
-    cells = {path: kept.cell(path) for path in (*paths, *edits)}
+    cells = kept.cells((*paths, *edits))
     telling = [path for path in faulty_paths if path in edits and _names_the_owner(cells[path], edits[path])]
     return Patch(cells, kept.surplus, edits, telling)
 
@@ -62,16 +62,27 @@ class PatchedBatch(DerivedBatch):
         self.file_name = inner.file_name
         self.faults: dict[int, Fault] = {index: one for index, one in inner.faults.items() if index not in edits}
 
+    @cached_property
+    def _edited(self) -> PathIndex:
+        return PathIndex(list(map(self.record, self._edits)))
+
+    @cached_property
+    def _reach(self) -> list[tuple[set[str], set[str]]]:
+        """For each edited record, the paths of its edits, and those that lead to them."""
+        edited_keys = (set(map(path_key, edits)) for edits in self._edits.values())
+        return [(keys, {start for key in keys for start in leading_paths(key)}) for keys in edited_keys]
+
     def column(self, path: str) -> list[Any]:
         values, key = list(self.inner.column(path)), path_key(path)
-        for index, edits in self._edits.items():
-            if any(_overlap(key, path_key(other)) for other in edits):
-                values[index] = value_at(self.record(index), key)
+        outer = leading_paths(key)
+        for index, value, (keys, leading) in zip(self._edits, self._edited.column(key), self._reach, strict=True):
+            if key in leading or not keys.isdisjoint(outer):
+                values[index] = value
         return values
 
     def record(self, index: int) -> dict[str, Any]:
-        edits = self._edits.get(index, {})
-        return reduce(lambda record, path: edited(record, path, edits[path]), edits, self.inner.record(index))
+        record = self.inner.record(index)
+        return edited(record, self._edits[index]) if index in self._edits else record
 
     def paths(self) -> list[str]:
         return self.inner.paths()
@@ -86,10 +97,6 @@ class PatchedBatch(DerivedBatch):
     def only(self, indexes: Sequence[int]) -> Batch:
         edits = {new: self._edits[old] for new, old in enumerate(indexes) if old in self._edits}
         return PatchedBatch(self.inner.only(indexes), edits)
-
-
-def _overlap(key: str, other: str) -> bool:
-    return key == other or key.startswith(f"{other}.") or other.startswith(f"{key}.")
 
 
 class Patches:

@@ -104,7 +104,7 @@ class CorrectionReader(Reader):
             return
         if kept.columns or kept.surplus:
             # Also where only a surplus cell went, the patch must have something to say.
-            edits = {path: kept.cell(path) for path in row.cells} | edits
+            edits = kept.cells(row.cells) | edits
         self._kept[position] = kept
         self.patches[position] = patch_for(kept, self._original.paths, edits, faulty_paths)
         if row.surplus:

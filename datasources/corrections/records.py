@@ -1,13 +1,13 @@
 """What is kept of a rejected record, and the cells in which people see and edit it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from contextlib import suppress
 from typing import Any
 
 import msgspec
 
 from datasources.formats.base import Batch, path_key
-from datasources.formats.tree import value_at
+from datasources.formats.lookup import PathIndex, leading_paths
 from datasources.mapping.structure import without_secrets
 from datasources.values.base import MISSING, CellFault
 from datasources.values.text import as_written
@@ -25,8 +25,12 @@ class KeptRecord(msgspec.Struct):
     # The columns in their order, for a row whose cells may stand under the wrong ones.
     columns: list[str] = []
 
-    def cell(self, path: str) -> str:
-        return as_written(value_at(self.record(), path_key(path)))
+    def values_at(self, paths: Iterable[str]) -> dict[str, Any]:
+        index = PathIndex([self.record()])
+        return {path: index.column(path_key(path))[0] for path in paths}
+
+    def cells(self, paths: Iterable[str]) -> dict[str, str]:
+        return {path: as_written(value) for path, value in self.values_at(paths).items()}
 
     def record(self) -> dict[str, Any]:
         return {name: _revived(value) for name, value in self.values.items()}
@@ -46,19 +50,22 @@ def _revived(value: Any) -> Any:
     return CellFault(value[_ERROR_CELL]) if type(value) is dict and _ERROR_CELL in value else value
 
 
-def _only(value: Any, keys: Sequence[str]) -> Any:
-    """Return the value without the members that lie off these paths, which the run had no business with."""
+def _only(value: Any, keys: Set[str], leading: Set[str], prefix: str = "") -> Any:
+    """Return the value without the members that lie off these paths, which the run had no business with.
+
+    `leading` has the paths that lead to them, and `prefix` leads to the value.
+    """
     if type(value) is list:
-        return [_only(item, keys) for item in value]
+        return [_only(item, keys, leading, prefix) for item in value]
     if type(value) is not dict:
         return value
     kept = {}
     for name, member in value.items():
-        key = path_key(name)
+        key = prefix + path_key(name)
         if key in keys:
             kept[name] = member
-        elif inner := [other[len(key) + 1 :] for other in keys if other.startswith(f"{key}.")]:
-            kept[name] = _only(member, inner)
+        elif key in leading:
+            kept[name] = _only(member, keys, leading, f"{key}.")
     return kept
 
 
@@ -68,7 +75,9 @@ class RecordKeeper:
     def __init__(self, batch: Batch, paths: Sequence[str], reads_any_path: bool) -> None:
         self._batch, self._reads_any_path = batch, reads_any_path
         self._columns = {path: batch.column(path) for path in paths}
-        self._keys = list(map(path_key, paths))
+        self._keys = {path: path_key(path) for path in paths}
+        self._read = set(self._keys.values())
+        self._leading = {start for key in self._read for start in leading_paths(key)}
 
     def keep(self, index: int) -> dict[str, Any]:
         record, fault = self._batch.record(index), self._batch.faults.get(index)
@@ -77,11 +86,13 @@ class RecordKeeper:
             kept = KeptRecord(record, list(map(as_written, fault.surplus)), self._batch.names)
         else:
             others = without_secrets(record) if self._reads_any_path else {}
-            kept = KeptRecord(others | _only(record, self._keys))
-        for key, (path, column) in zip(self._keys, self._columns.items(), strict=True):
+            kept = KeptRecord(others | _only(record, self._read, self._leading))
+        as_kept = PathIndex([kept.values])
+        for path, column in self._columns.items():
             # A standard feed's columns are worked out, and need not stand in the record as they are read.
-            if column[index] is not MISSING and column[index] != value_at(kept.values, key):
+            if column[index] is not MISSING and column[index] != as_kept.column(self._keys[path])[0]:
                 kept.values[path] = column[index]
+                as_kept = PathIndex([kept.values])
         kept.values = _storable(kept.values)
         return msgspec.to_builtins(kept)
 
@@ -106,22 +117,31 @@ def _typed_like(original: Any, text: str) -> Any:
 
 def edits_of(kept: KeptRecord, cells: Mapping[str, str]) -> dict[str, Any]:
     """Return the new value of each path whose cell a person has changed."""
-    record, edits = kept.record(), {}
-    for path, text in cells.items():
-        original = value_at(record, path_key(path))
-        shown = as_written(original)
+    edits = {}
+    for path, original in kept.values_at(cells).items():
+        text, shown = cells[path], as_written(original)
         if text.split() != shown.split() and not _is_only_resaved(shown, text):
             edits[path] = _typed_like(original, text)
     return edits
 
 
-def edited(record: dict[str, Any], path: str, value: Any) -> dict[str, Any]:
-    """Return a copy of the record that has the value at the path."""
-    key = path_key(path)
+def edited(record: dict[str, Any], edits: Mapping[str, Any]) -> dict[str, Any]:
+    """Return a copy of the record that has these values, which come by their paths."""
+    record, names = dict(record), {path_key(name): name for name in reversed(record)}
+    for path, value in edits.items():
+        key = path_key(path)
+        if "." in key:
+            record = _with_value(record, key, value)
+        else:
+            record[names.get(key, key)] = value
+    return record
+
+
+def _with_value(record: dict[str, Any], key: str, value: Any) -> dict[str, Any]:
     for name, member in record.items():
         own = path_key(name)
         if own == key:
             return record | {name: value}
         if key.startswith(f"{own}.") and type(member) is dict:
-            return record | {name: edited(member, key[len(own) + 1 :], value)}
+            return record | {name: _with_value(member, key[len(own) + 1 :], value)}
     return record | {key: value}

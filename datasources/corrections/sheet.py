@@ -44,7 +44,7 @@ def columns_of(run: Run) -> list[str]:
 
 def cells_of(kept: KeptRecord, columns: Sequence[str]) -> list[str]:
     """Return the record's row. Surplus cells come last, so that it stays rejected until someone has looked at it."""
-    return [*map(kept.cell, columns), *kept.surplus]
+    return [*kept.cells(columns).values(), *kept.surplus]
 
 
 def sheet_text(run: Run, rows: Iterable[tuple[int, Sequence[str]]]) -> Iterator[str]:

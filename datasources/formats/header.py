@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import median_high
 from typing import Any
 
@@ -23,7 +24,7 @@ class Header:
     data_from: int
     width: int
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         written = set(map(path_key, self.cells))
         names: dict[str, str] = {}

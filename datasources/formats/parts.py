@@ -12,9 +12,10 @@ from datasources.formats.archives import Part
 from datasources.formats.base import Batch, Input, Reader, path_key
 from datasources.formats.completeness import Completeness
 from datasources.formats.json import JsonReader, envelope_of
+from datasources.formats.lookup import value_at
 from datasources.formats.outline import Steps
 from datasources.formats.second_process import batches_of
-from datasources.formats.tree import TreeReader, value_at
+from datasources.formats.tree import TreeReader
 from datasources.formats.whole_input import WholeInput
 from datasources.formats.xml import XmlReader
 from datasources.values.base import MISSING

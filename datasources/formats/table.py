@@ -17,6 +17,8 @@ _SHORT = "has fewer cells than the header"
 _POSITIONS_NAMED = 5
 # Some programs leave out the empty cells at a row's end. A file with this share of short rows is theirs.
 _RAGGED_SHARE = 0.1
+# Short rows are filled up to the header's width, so a little text can make a very large batch.
+_MOST_CELLS = 200_000
 
 
 class TableReader(Reader):
@@ -84,6 +86,10 @@ class TableReader(Reader):
                     continue
             self._add(batch, position, row)
             kept.append(position)
+            if len(kept) * len(batch.header) >= _MOST_CELLS:
+                yield batch
+                kept = []
+                batch = TableBatch(batch.header, kept, [], {})
         yield batch
 
     def _repeated_header(self, position: int, row: list[Any]) -> Header | None:

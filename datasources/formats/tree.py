@@ -11,35 +11,14 @@ from typing import Any
 from core.text import clean
 from datasources.errors import RunError
 from datasources.formats.base import BATCH_RECORDS, Batch, RawTexts, Reader, path_key
+from datasources.formats.lookup import PathIndex
 from datasources.formats.outline import Outline, Steps
 from datasources.formats.spelling import spelled
-from datasources.values.base import MISSING
 from datasources.values.text import clean_column, clean_value, single
 
 # Small enough to stay in the processor's cache, and to fit the pipe from a second process.
 _BATCH_BYTES = 300_000
 Records = list[dict[str, Any]]
-
-
-def value_at(value: Any, path: str) -> Any:
-    """Return the value at a path that `path_key` has folded. Through an array, it is the list of the items' values."""
-    if type(value) is list:
-        found = [member for item in value if (member := value_at(item, path)) is not MISSING]
-        if value and not found:
-            return MISSING
-        return [item for member in found for item in (member if type(member) is list else [member])]
-    if type(value) is not dict:
-        return MISSING
-    if path in value:
-        return value[path]
-    for name, member in value.items():
-        key = name.strip().casefold() if name.isascii() else path_key(name)
-        if key == path:
-            return member
-        # A name may itself hold a point.
-        if path.startswith(f"{key}.") and (inner := value_at(member, path[len(key) + 1 :])) is not MISSING:
-            return inner
-    return MISSING
 
 
 def _paths_in(objects: Sequence[dict[str, Any]], prefix: str) -> Iterator[str]:
@@ -77,19 +56,11 @@ class TreeBatch(Batch):
         self.positions, self.records, self.faults, self._is_clean = positions, records, {}, is_clean
 
     @cached_property
-    def _spellings(self) -> dict[str, list[str]]:
-        spellings: dict[str, list[str]] = {}
-        for name in self.names:
-            spellings.setdefault(path_key(name), []).append(name)
-        return spellings
+    def _index(self) -> PathIndex:
+        return PathIndex(self.records, self.names)
 
     def column(self, path: str) -> list[Any]:
-        key = path_key(path)
-        spellings = self._spellings.get(key, [])
-        if len(spellings) < 2 and "." not in key:
-            name = spellings[0] if spellings else path
-            return self._clean([record.get(name, MISSING) for record in self.records])
-        return self._clean([value_at(record, key) for record in self.records])
+        return self._clean(self._index.column(path_key(path)))
 
     def paths(self) -> list[str]:
         return self._paths

@@ -1,10 +1,12 @@
 """Batches that present another batch's records under other names."""
 
+from itertools import chain
 from typing import Any
 
 from datasources.formats.base import Batch, path_key
+from datasources.formats.lookup import PathIndex
 from datasources.formats.table_batches import TableBatch
-from datasources.formats.tree import TreeBatch, TreeReader, value_at
+from datasources.formats.tree import TreeBatch, TreeReader
 
 
 class DerivedBatch(Batch):
@@ -22,5 +24,7 @@ def batch_of(unit: str, positions: list[int], records: list[dict[str, Any]]) -> 
     """Make a batch of stored records. Cells become cells again, since numbers are read differently in JSON and XML."""
     if unit == TreeReader.unit or any(dict in map(type, record.values()) for record in records):
         return TreeBatch(positions, records)
-    names = list({path_key(name): name for record in records for name in record}.values())
-    return TableBatch(names, positions, [[value_at(one, path_key(name)) for name in names] for one in records], {})
+    names = {path_key(name): name for name in dict.fromkeys(chain.from_iterable(records))}
+    columns = list(map(PathIndex(records).column, names))
+    rows = [[column[index] for column in columns] for index in range(len(records))]
+    return TableBatch(list(names.values()), positions, rows, {})

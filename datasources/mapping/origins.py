@@ -5,7 +5,8 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from datasources.formats.base import Batch, path_key
-from datasources.formats.tree import TreeBatch, value_at
+from datasources.formats.lookup import value_at
+from datasources.formats.tree import TreeBatch
 from datasources.mapping.members import object_of
 from datasources.values.base import EMPTY, EMPTY_WORDS, MISSING, Invalid
 from datasources.values.collections import to_json

@@ -235,11 +235,12 @@ def analyse(reader: Reader, batches: Iterable[Batch]) -> Structure:
     )
     for batch in batches:
         structure.records += len(batch)
+        paths = {path_key(path): path for path in batch.paths()}
+        reader.input.limits.check_columns(len(tallies.keys() | paths.keys()))
         groups = dict(groups_in(batch.records)) if type(batch) is TreeBatch else {}
-        for key, path in {path_key(path): path for path in batch.paths()}.items():
+        for key, path in paths.items():
             if key not in tallies:
                 tallies[key] = _Tally(path)
-                reader.input.limits.check_columns(len(tallies))
             capacity = _REMEMBERED_VALUES // max(len(tallies), 15)
             if key in groups:
                 tallies[key].add_groups(groups[key], capacity)

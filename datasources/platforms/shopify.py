@@ -7,7 +7,7 @@ from typing import Any
 from core.errors import SettingsError
 from core.typed_settings import Settings, like, setting
 from datasources.connections.kinds import ADDRESS, ConnectionKind, ConnectionSettings, check_address
-from datasources.formats.tree import value_at
+from datasources.formats.lookup import value_at
 from datasources.platforms.base import HOURLY, Definition, Platform, Setup
 
 _API = "/admin/api/2026-07"

@@ -127,6 +127,8 @@ def _rows(task: Task, staged: StagedInput) -> Iterator[Rows]:
         if not sifted.batch:
             continue
         batch = staged.reader.named(sifted.batch)
+        # First, so that no columns are made for a batch that is past the limit on their number.
+        _note_paths(staged, batch)
         if plan.grow and (added := plan.grow(batch)):
             staged.mapper.extend(added)
         batch, digests = _corrected(staged, batch, sifted.digests)
@@ -135,7 +137,6 @@ def _rows(task: Task, staged: StagedInput) -> Iterator[Rows]:
         staged.writer.screen(rows)
         staged.known.note_staged(rows, digests)
         _note_outcomes(task, staged, rows)
-        _note_paths(staged, batch)
         staged.questions += plan.ask(batch) if plan.ask else ()
         if staged.has_outgrown_plan:
             return

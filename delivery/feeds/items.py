@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from datasources.formats.base import path_key
-from datasources.formats.tree import value_at
+from datasources.formats.lookup import value_at
 from datasources.staging.rules import canonical
 from datasources.values.text import as_written, single
 

@@ -93,6 +93,14 @@ def test_a_shifted_row_keeps_every_cell_and_stays_rejected_until_it_is_mended(sh
     assert counts(shop.run(content)) == {"unchanged": 2}
 
 
+def test_edits_reach_nested_and_flat_values_under_any_spelling(shop, editor):
+    mapping = {"email": "user.mail", "city": "user.home.city", "company": "firm"}
+    homes = {ANN: "Brno", TYPO: "Lion"}
+    content = [{"User": {"Mail": mail, "Home": {"City": city}}, "FIRM": "Bea"} for mail, city in homes.items()]
+    correct(editor, shop.run(content, mapping=mapping), f"{TYPO},Lion,Bea", f"{BO},Lyon,Bee")
+    assert shop.people() == {ANN: {"city": "Brno", "company": "Bea"}, BO: {"city": "Lyon", "company": "Bee"}}
+
+
 def test_what_a_spreadsheet_does_to_untouched_cells_is_no_correction(shop, editor):
     run = shop.run(f"email,zip,phone\n{ANN},,\n{TYPO},02139,447700900123\n")
     saved = f"Rejected in run {run.pk};email;zip;phone\r\n3;{BO};2139;4,47701E+11\r\n"

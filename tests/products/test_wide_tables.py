@@ -79,3 +79,10 @@ def test_an_index_stays_right_while_the_other_columns_are_away(shop):
         raise ZeroDivisionError
     assert len(rows_of(shop, conditions=[("c5", "eq", 77), ("c6", "gt", 0)])) == 4
     assert connection.cursor().execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+
+
+def test_a_late_record_with_too_many_paths_is_refused(shop, settings):
+    settings.MAX_COLUMNS = 10
+    records = [{"id": number, "visits": {"day0": 1}} for number in range(3000)]
+    run = shop.run([*records, {"id": -1, "visits": {f"day{number}": 1 for number in range(9)}}], target="table")
+    assert (run.status, "HEADWATER_MAX_COLUMNS" in run.message) == ("failed", True)

@@ -7,7 +7,7 @@ from typing import Any
 
 from core.outbound.failures import RateLimited
 from datasources.errors import RunError
-from datasources.formats.tree import value_at
+from datasources.formats.lookup import value_at
 
 _ASKS_TO_WAIT = re.compile(r"throttl|rate.?limit|too.many.requests|complexity.budget", re.IGNORECASE).search
 _LONGEST_QUOTE = 300

@@ -16,11 +16,11 @@ from datasources.formats.decoding import text_chunks
 from datasources.formats.detection import detect_format
 from datasources.formats.envelopes import Envelope, envelope_in
 from datasources.formats.json import JsonReader, envelope_of
+from datasources.formats.lookup import value_at
 from datasources.formats.outline import Steps
 from datasources.formats.paging import Clue, Kind, clues_in_body, clues_in_headers
 from datasources.formats.parts import record_path
 from datasources.formats.settings import InputSettings
-from datasources.formats.tree import value_at
 from datasources.limits import MB
 from datasources.values.base import MISSING
 

@@ -13,8 +13,8 @@ from datasources.connectors.http.settings import HttpSettings
 from datasources.connectors.http.tally import Tally
 from datasources.errors import RunError
 from datasources.formats.base import path_key
+from datasources.formats.lookup import value_at
 from datasources.formats.paging import Kind
-from datasources.formats.tree import value_at
 from datasources.values.base import MISSING
 
 is_address = re.compile(r"https?://|[/?]|[^?]*\?.*=", re.IGNORECASE).match

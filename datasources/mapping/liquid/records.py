@@ -8,7 +8,7 @@ from typing import Any
 from liquid import Undefined
 
 from datasources.formats.base import path_key
-from datasources.formats.tree import value_at
+from datasources.formats.lookup import value_at
 from datasources.values.base import MISSING, CellFault, Invalid
 from datasources.values.text import as_written
 

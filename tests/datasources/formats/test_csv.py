@@ -131,3 +131,13 @@ def test_a_download_has_no_formula_and_is_read_back_unchanged(cells):
     text = "".join(csv_text(["email", "x"], [(ANN, cell) for cell in cells]))
     assert not any(cell.startswith(tuple("=+-@")) for row in csv.reader(io.StringIO(text)) for cell in row)
     assert [record["x"] for record in records(text)] == cells
+
+
+def test_short_rows_under_a_wide_header_come_in_bounded_batches(monkeypatch):
+    monkeypatch.setattr("datasources.formats.table._MOST_CELLS", 6)
+    content = f"email,city,zip\n{ANN},Brno\n{BO},Lyon\n{ANN},Oslo,1,surplus\n\n"
+
+    def outline(reader):
+        return [(list(batch.positions), batch.column("email"), list(batch.faults)) for batch in reader.batches()]
+
+    assert through_reader(content, outline) == [([2, 3], [ANN, BO], []), ([4], [ANN], [0])]
