@@ -10,7 +10,7 @@ import django
 django.setup()
 
 from benchmarks.measuring import report  # noqa: E402
-from benchmarks.shapes import files, installations, people  # noqa: E402, F401
+from benchmarks.shapes import files, installations, mending, people  # noqa: E402, F401
 from benchmarks.shapes.trial import SHAPES, Trial  # noqa: E402
 from headwater.parts import load_shared_code  # noqa: E402
 

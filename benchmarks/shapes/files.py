@@ -78,6 +78,32 @@ def scattered_paths(trial: Trial, size: int) -> Figure:
     return trial.command("load", trial.file("a.jsonl", (json.dumps(one) + "\n" for one in records)), "--table", "Odd")
 
 
+@shape(90, "200 JSON records with {} capitalised names inside an object")
+def wide_objects(trial: Trial, size: int) -> Figure:
+    records = ({"id": row, "properties": {f"Name{number}": "x" for number in range(size)}} for row in range(200))
+    return trial.command("load", trial.file("a.jsonl", (json.dumps(one) + "\n" for one in records)), "--table", "Odd")
+
+
+@shape(2000, "Refusing a late JSON record with {} paths")
+def late_paths(trial: Trial, size: int) -> Figure:
+    records = [{"id": row, "visits": {"day0": 1}} for row in range(4000)]
+    records.append({"id": 4000, "visits": {f"day{number}": 1 for number in range(size)}})
+    file = trial.file("a.jsonl", (json.dumps(one) + "\n" for one in records))
+    return trial.command("load", file, "--table", "Odd", refusal="MAX_COLUMNS")
+
+
+@shape(90, "500 rows under {} equal headings")
+def equal_headings(trial: Trial, size: int) -> Figure:
+    rows = ([row, *["some answer"] * size] for row in range(500))
+    return trial.command("load", trial.csv(["id", *["Response"] * size], rows), "--table", "Survey")
+
+
+@shape(90, "8,000 rows of two cells under {} headings")
+def short_rows(trial: Trial, size: int) -> Figure:
+    header = ["id", *(f"c{number}" for number in range(1, size))]
+    return trial.command("load", trial.csv(header, ([row, "some answer"] for row in range(8000))), "--table", "Odd")
+
+
 @shape(6, "2,000 JSON records nested {} deep")
 def deep_records(trial: Trial, size: int) -> Figure:
     lines = (f'{{"id": {row}, "a": ' + '{"a": ' * size + str(row) + "}" * size + "}\n" for row in range(2000))
